@@ -29,14 +29,14 @@ func checkAskWords(words []string, given bool) error {
 }
 
 // askChoice returns nil, which changes nothing, for no words.
-func askChoice(words []string) *harness.ToolChoice {
+func askChoice(words []string) *harness.Choice {
 	switch {
 	case len(words) == 0:
 		return nil
 	case words[0] == askAll, words[0] == askNone:
-		return &harness.ToolChoice{All: words[0] == askAll}
+		return &harness.Choice{All: words[0] == askAll}
 	}
-	choice := new(harness.ToolChoice)
+	choice := new(harness.Choice)
 	for _, word := range words {
 		choice.Names = append(choice.Names, strings.TrimSpace(word))
 	}

@@ -120,7 +120,7 @@ func (a *fleetAgent) SetModel(ctx context.Context, id string) error {
 // SetTools moves the lane to a new pool, since two sets may give one name different
 // schemas. The pool also serves the inactive tools, which a hook may turn on.
 func (a *fleetAgent) SetTools(ctx context.Context, tools []tool.Tool) error {
-	choice, served := new(harness.ToolChoice), slices.Clone(tools)
+	choice, served := new(harness.Choice), slices.Clone(tools)
 	for _, t := range tools {
 		choice.Names = append(choice.Names, t.Name)
 	}

@@ -167,7 +167,7 @@ func (l *Lane) Transcript() []llm.Message { return read(l.client.w, l.transcript
 
 func (l *Lane) transcript() (messages []llm.Message) {
 	w := l.client.w
-	branch, err := w.history(l.Session).log.Branch(l.status().Leaf)
+	branch, err := w.history(l.Session).log.Branch(w.t.Context(), l.status().Leaf)
 	if err != nil {
 		w.failf("session %s: %v", l.Session, err)
 	}

@@ -104,7 +104,7 @@ var stories = []story{
 	{
 		name: "approvals",
 		tell: func(l *Lane) {
-			l.Send(harness.Command{Kind: harness.Configure, Settings: harness.Settings{Ask: &harness.ToolChoice{Names: []string{Never}}}})
+			l.Send(harness.Command{Kind: harness.Configure, Settings: harness.Settings{Ask: &harness.Choice{Names: []string{Never}}}})
 			l.Prompt("go", Turn{Calls: []Call{{Tool: Never}, {Tool: Safe}, {Tool: Never}}})
 			l.Await(events.ApprovalRequest)
 			time.Sleep(meanwhile)

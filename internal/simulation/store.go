@@ -47,6 +47,11 @@ func (s store) Sessions(ctx context.Context) ([]string, error) {
 	return jetStream(ctx, s.line, Read, func() ([]string, error) { return s.w.log.Sessions(ctx) })
 }
 
+func (s store) Trim(ctx context.Context, id string, first session.Position) error {
+	_, err := jetStream(ctx, s.line, Read, func() (any, error) { return nil, s.w.log.Trim(ctx, id, first) })
+	return err
+}
+
 func (s store) SetCheckpoint(ctx context.Context, id string, data []byte) error {
 	_, err := jetStream(ctx, s.line, Read, func() (any, error) { return nil, s.w.log.SetCheckpoint(ctx, id, data) })
 	return err

@@ -57,7 +57,7 @@ func (u *user) command(name string, idle bool) harness.Command {
 		cmd.Settings = harness.Settings{
 			ToolExecution: oneOf(u.dice, tool.Parallel, tool.Parallel, tool.Sequential),
 			SteeringMode:  oneOf(u.dice, loop.OneAtATime, loop.All),
-			Ask:           oneOf(u.dice, nil, nil, nil, &harness.ToolChoice{}, &harness.ToolChoice{Names: []string{Never, Prepared}}),
+			Ask:           oneOf(u.dice, nil, nil, nil, &harness.Choice{}, &harness.Choice{Names: []string{Never, Prepared}}),
 			Fallbacks:     oneOf(u.dice, nil, &[]string{"scripted/other"}),
 			Retries:       oneOf(u.dice, nil, new(0), new(3)),
 		}

@@ -21,7 +21,7 @@ func TestAnswersFindTheirCallOrSayWhyNot(t *testing.T) {
 	calls := llmtest.Reply(llm.ToolCall("a", "pay", `{"To":"first"}`), llm.ToolCall("b", "pay", `{"To":"second"}`))
 	f := newFleet(t, llmtest.Script(calls, llmtest.Say("done")), pay)
 	lane, cmd := f.Session("s"), prompt("go")
-	cmd.Settings.Ask = &harness.ToolChoice{All: true}
+	cmd.Settings.Ask = &harness.Choice{All: true}
 	_, err := lane.Send(f.ctx, cmd)
 	f.must(err)
 	status := func() harness.LaneStatus {

@@ -112,7 +112,7 @@ func (l *Lane) History(ctx context.Context) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := log.Branch(status.Leaf)
+	entries, err := log.Branch(ctx, status.Leaf)
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,21 @@ const (
 	// An abort ends the wait without an answer.
 	ApprovalRequest Type = "approval_request"
 	ApprovalAnswer  Type = "approval_answer"
+	// A compaction has a Trigger, and ends with an Outcome. If that is Completed, EntryID names
+	// its entry, whose Message has the summary. Otherwise nothing has changed, and Reason says why.
+	CompactionStart Type = "compaction_start"
+	CompactionEnd   Type = "compaction_end"
+	// A rewind starts with the EntryID that it goes to, and ends like a compaction, with that of the lane's new leaf.
+	RewindStart Type = "rewind_start"
+	RewindEnd   Type = "rewind_end"
+	// LaneOpen says that a lane was made at EntryID, or, with a ParentLane, for the subagent of that lane's call.
+	LaneOpen Type = "lane_open"
+	// EntryAdd says that an application has added the entry EntryID.
+	EntryAdd Type = "entry_add"
+	// FactUpdate says that the fact of this FactKind and Key now has the value Text.
+	FactUpdate Type = "fact_update"
+	// Warning says that something was left out of a run, such as a skill that cannot be read.
+	Warning Type = "warning"
 )
 
 // Transient reports whether events of type t are only published, and never stored.
@@ -62,6 +77,19 @@ const (
 	Aborted   Outcome = "aborted"
 	// Stopped says that a limit ended the run between two turns. It can be resumed.
 	Stopped Outcome = "stopped"
+	// Declined is the end of a compaction or a rewind whose summary a hook has refused.
+	Declined Outcome = "declined"
+)
+
+// Trigger says why a compaction began.
+type Trigger string
+
+// The triggers.
+const (
+	// Manual makes the compaction an operation of its own. The others come just before a reply, after its message_start.
+	Manual    Trigger = "manual"
+	Threshold Trigger = "threshold"
+	Overflow  Trigger = "overflow"
 )
 
 // An Event is one thing that happened in a run. Its Type decides which fields
@@ -127,8 +155,25 @@ type Event struct {
 	Attempt int    `json:"attempt,omitempty"`
 	DelayMS int64  `json:"delayMs,omitempty"`
 
+	// Tokens is the size of the context before a compaction in compaction_start, and after it in compaction_end.
+	Trigger Trigger `json:"trigger,omitempty"`
+	Tokens  int64   `json:"tokens,omitempty"`
+
+	ParentLane string `json:"parentLane,omitempty"`
+	// RootLane is set on those events of a subagent that may need a person: waiting, and
+	// the two about approvals. It names the lane at which that person started the run.
+	RootLane string `json:"rootLane,omitempty"`
+
+	FactKind string `json:"factKind,omitempty"`
+	Key      string `json:"key,omitempty"`
+
 	// Truncated says that content was cut to fit one NATS message. The log has all of it.
 	Truncated bool `json:"truncated,omitempty"`
+}
+
+// EndsOperation reports whether e is the last event of a run, a rewind or a manual compaction.
+func (e *Event) EndsOperation() bool {
+	return e.Type == AgentEnd || e.Type == RewindEnd || e.Type == CompactionEnd && e.Trigger == Manual
 }
 
 // Subject returns the NATS subject on which e is published.

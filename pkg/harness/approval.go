@@ -28,6 +28,8 @@ type Approval struct {
 	ID         string `json:"id"`
 	ToolCallID string `json:"toolCallId"`
 	ToolName   string `json:"toolName"`
+	// Subagent is the lane of the call, if that is not the lane that reports it.
+	Subagent string `json:"subagent,omitempty"`
 	// Args have been prepared and checked. They are the very bytes that the tool will get.
 	Args json.RawMessage `json:"args,omitempty"`
 }

@@ -15,7 +15,7 @@ import (
 
 // asking starts a run in which calls of the given tool need approval, and returns the first request.
 func asking(lane *sim.Lane, tool string, script ...sim.Turn) events.Event {
-	lane.Send(harness.Command{Kind: harness.Configure, Settings: harness.Settings{Ask: &harness.ToolChoice{Names: []string{tool}}}})
+	lane.Send(harness.Command{Kind: harness.Configure, Settings: harness.Settings{Ask: &harness.Choice{Names: []string{tool}}}})
 	lane.Prompt("go", script...)
 	return lane.Await(events.ApprovalRequest)
 }

@@ -90,7 +90,7 @@ func (o *owner) lane(name string) (*lane, error) {
 	if i := slices.IndexFunc(o.lanes, func(l *lane) bool { return l.name == name }); i >= 0 {
 		return o.lanes[i], nil
 	}
-	l, err := loadLane(o.log, name)
+	l, err := loadLane(o.ctx, o.log, name)
 	if err != nil {
 		return nil, fmt.Errorf("load lane %s of session %s: %w", name, o.wake.Session, err)
 	}
@@ -98,12 +98,12 @@ func (o *owner) lane(name string) (*lane, error) {
 	return l, nil
 }
 
-func loadLane(log *session.Session, name string) (*lane, error) {
+func loadLane(ctx context.Context, log *session.Session, name string) (*lane, error) {
 	all, origin := log.Registers, name
 	if all[settingsPrefix+name] == nil {
 		origin = session.MainLane
 	}
-	l := &lane{name: name, leaf: string(dataOf(all, leafPrefix+origin)), hooking: map[loop.Effect]bool{}}
+	l := &lane{name: name, leaf: log.Leaf(origin), hooking: map[loop.Effect]bool{}}
 	l.fresh = all[settingsPrefix+name] == nil
 	saved, err := savedMachine(all, name)
 	if err != nil {
@@ -118,11 +118,11 @@ func loadLane(log *session.Session, name string) (*lane, error) {
 	if err := errors.Join(decode(all, settingsPrefix+origin, &l.settings), decode(all, spentPrefix+name, &l.spent)); err != nil {
 		return nil, err
 	}
-	branch, err := log.Branch(l.leaf)
+	branch, err := log.Context(ctx, l.leaf)
 	if err != nil {
 		return nil, err
 	}
-	if l.machine, err = loop.Restore(transcriptOf(branch), saved); err != nil {
+	if l.machine, err = loop.Restore(session.Transcript(branch), saved); err != nil {
 		return nil, fmt.Errorf("%w: %w", session.ErrDamaged, err)
 	}
 	l.tools, l.held, l.queued = saved.Tools, saved.Held, l.queueLengths()
@@ -148,16 +148,6 @@ func savedMachine(all registers, lane string) (loop.Saved, error) {
 	return saved, err
 }
 
-func transcriptOf(branch []session.Entry) []llm.Message {
-	messages := make([]llm.Message, 0, len(branch))
-	for i := range branch {
-		if branch[i].Type == session.EntryMessage {
-			messages = append(messages, *branch[i].Message)
-		}
-	}
-	return messages
-}
-
 // addEntry adds an entry under the lane's leaf, and returns its id.
 func (o *owner) addEntry(l *lane, kind session.EntryType, message *llm.Message) string {
 	id := rand.Text()[:12]
@@ -180,7 +170,7 @@ func (o *owner) save(l *lane) {
 		o.set(spentPrefix+l.name, codec.Marshal(&l.spent))
 	}
 	if l.leaf != "" {
-		o.set(leafPrefix+l.name, []byte(l.leaf))
+		o.set(session.LeafKey(l.name), []byte(l.leaf))
 	}
 	if l.op == nil {
 		o.set(opPrefix+l.name, nil)

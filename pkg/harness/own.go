@@ -27,6 +27,11 @@ type Config struct {
 	Hooks *loop.Hooks
 	Log   *slog.Logger
 
+	// Agents are the definitions that any lane may name.
+	Agents Agents
+	// Summarize, if set, is asked before a model is asked for any summary.
+	Summarize SummaryHook
+
 	// Heartbeat is how often executors report, by default every 2 seconds.
 	Heartbeat time.Duration
 	// Silence is how long one may fail to before its effect is given up, by default 15 seconds.

@@ -51,12 +51,12 @@ func TestRunPicksUpNewAndChangedToolsAtItsNextTurn(t *testing.T) {
 
 func TestNewToolThatTheLaneMayNotCallIsNotOffered(t *testing.T) {
 	story(t, func(t *testing.T, w *sim.World, lane *sim.Lane) {
-		lane.Send(harness.Command{Kind: harness.Configure, Settings: harness.Settings{Tools: &harness.ToolChoice{Names: []string{sim.Never}}}})
+		lane.Send(harness.Command{Kind: harness.Configure, Settings: harness.Settings{Tools: &harness.Choice{Names: []string{sim.Never}}}})
 		lane.Prompt("go", calling(sim.Never, time.Minute), calling("new", 0))
 		w.Started("go.0.0")
 		w.SetTools(tool.Spec{Name: "new"}, tool.Spec{Name: sim.Never})
 		// A change of the choice is for the next run.
-		lane.Send(harness.Command{Kind: harness.Configure, Settings: harness.Settings{Tools: &harness.ToolChoice{All: true}}})
+		lane.Send(harness.Command{Kind: harness.Configure, Settings: harness.Settings{Tools: &harness.Choice{All: true}}})
 		w.Rest()
 		wantStarts(t, w, "go.1.0", 0)
 		if got := llm.DeclaredTools(lane.Transcript()); len(got) != 1 {

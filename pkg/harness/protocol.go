@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"encoding/json"
 	"errors"
 
 	"github.com/pinion/pinion/pkg/llm"
@@ -30,6 +31,16 @@ const (
 	// Approve lets the call that waits under Approval run, and Deny answers it with Reason.
 	Approve CommandKind = "approve"
 	Deny    CommandKind = "deny"
+	// Compact replaces the older part of an idle lane's context with a summary, which follows any Instructions.
+	Compact CommandKind = "compact"
+	// Rewind moves an idle lane to Entry. With Summarize, a summary of the branch that it leaves follows there.
+	Rewind CommandKind = "rewind"
+	// OpenLane makes a new lane at Entry, with the main lane's settings.
+	OpenLane CommandKind = "open_lane"
+	// AddEntry adds an application's own entry, of CustomType and with Data, even during a run.
+	AddEntry CommandKind = "add_entry"
+	// SetFact stores Fact.
+	SetFact CommandKind = "set_fact"
 	// Ring is a timer's way to give a session an owner. It changes nothing.
 	Ring CommandKind = "ring"
 )
@@ -45,8 +56,24 @@ type Command struct {
 	// Approval is the ID of an [Approval].
 	Approval string `json:"approval"`
 	Reason   string `json:"reason"`
-	// Settings are applied with any command that is not refused.
+	// Skill puts a skill's instructions ahead of the text of a prompt's last message.
+	Skill string `json:"skill"`
+
+	// Entry is the id of an entry, or empty for the place before every root.
+	Entry        string          `json:"entry"`
+	Summarize    bool            `json:"summarize"`
+	Instructions string          `json:"instructions"`
+	CustomType   string          `json:"customType"`
+	Data         json.RawMessage `json:"data"`
+	Fact         session.Fact    `json:"fact"`
+
+	// Settings are applied with any command that is not refused. If they name an Agent,
+	// the lane first takes that agent's settings, and Defaults where the agent has none.
 	Settings Settings `json:"settings"`
+	Defaults Settings `json:"defaults"`
+	// Agents, unless nil, are the sender's own definitions. The lane keeps them for its
+	// subagents, and prefers them to those of [Config.Agents].
+	Agents Agents `json:"agents"`
 	// Route sends a run's effects to one process's own worker and gateway. In a
 	// resume or an abort, it stands in for the run's route if that has ended.
 	Route string `json:"route"`
@@ -56,26 +83,39 @@ type Command struct {
 type Reply struct {
 	// Sequence is that of the last event before the command took effect.
 	Sequence uint64 `json:"sequence"`
-	// Running says that the command started a run, or reached one that had not been aborted.
+	// Running says that the command started an operation, or reached one that had not been aborted.
 	Running bool `json:"running"`
+	// Entry is the id of the entry that [AddEntry] has added.
+	Entry string `json:"entry"`
 
 	Code  string `json:"code"`
 	Error string `json:"error"`
 }
 
-// ErrRefused is the cause of every error that a Reply carries.
-var ErrRefused = errors.New("command refused")
+var (
+	// ErrRefused is the cause of every error that a Reply carries.
+	ErrRefused = errors.New("command refused")
+	// ErrLaneExists refuses to open a lane a second time.
+	ErrLaneExists = errors.New("the lane exists already; rewind it, or choose another name")
+	// ErrNothingToCompact refuses a compaction that would change nothing.
+	ErrNothingToCompact = errors.New("the context is too short to compact")
+)
 
 // causes are the errors that keep their identity in a Reply, by code.
 var causes = map[string]error{
-	"busy":            loop.ErrBusy,
-	"cannot_continue": loop.ErrCannotContinue,
-	"queue_full":      loop.ErrQueueFull,
-	"stopped":         loop.ErrStopped,
-	"no_model":        ErrNoModel,
-	"not_waiting":     ErrNotWaiting,
-	"store_full":      session.ErrFull,
-	"damaged":         session.ErrDamaged,
+	"busy":               loop.ErrBusy,
+	"cannot_continue":    loop.ErrCannotContinue,
+	"queue_full":         loop.ErrQueueFull,
+	"stopped":            loop.ErrStopped,
+	"no_model":           ErrNoModel,
+	"not_waiting":        ErrNotWaiting,
+	"store_full":         session.ErrFull,
+	"no_entry":           session.ErrNoEntry,
+	"unfinished":         session.ErrUnfinished,
+	"lane_exists":        ErrLaneExists,
+	"nothing_to_compact": ErrNothingToCompact,
+	"no_agent":           ErrNoAgent,
+	"damaged":            session.ErrDamaged,
 }
 
 func refusalOf(err error) Reply {

@@ -17,7 +17,6 @@ const (
 	epochKey = "epoch"
 
 	settingsPrefix = "settings."
-	leafPrefix     = "leaf."
 	queuesPrefix   = "queues."
 	toolsPrefix    = "tools."
 	spentPrefix    = "spent."

@@ -19,22 +19,38 @@ const (
 	// DefaultRetries is the number of attempts that may follow a request's first.
 	DefaultRetries = 3
 	maxFallbacks   = 16
+	minWindow      = 1000
 )
 
 // Settings are what a lane remembers. In a command, zero fields change nothing.
 // A run fixes its model, system prompt and choice of tools when it starts.
 type Settings struct {
+	// Agent names the definition that the other settings began as.
+	Agent string `json:"agent,omitempty"`
 	// Model is PROVIDER/ID.
 	Model    string            `json:"model,omitempty"`
 	Thinking llm.ThinkingLevel `json:"thinking,omitempty"`
 	System   *string           `json:"system,omitempty"`
+	// MaxTokens limits each reply. Zero leaves that to the gateway.
+	MaxTokens *int `json:"maxTokens,omitempty"`
+
+	// ContextWindow, in tokens, stands in for what the gateway knows of the model, unless it is zero.
+	ContextWindow *int `json:"contextWindow,omitempty"`
+	// A context is compacted when less than ReserveTokens of the window are free, and keeps about
+	// KeepRecentTokens as they are. Zero means 16,384 and 20,000, or a quarter of a smaller window each.
+	ReserveTokens    *int `json:"reserveTokens,omitempty"`
+	KeepRecentTokens *int `json:"keepRecentTokens,omitempty"`
 
 	Pool string `json:"pool,omitempty"`
 	// Tools chooses among the pool's tools. By default the model is offered all.
-	Tools         *ToolChoice `json:"tools,omitempty"`
-	ToolExecution tool.Mode   `json:"toolExecution,omitempty"`
+	Tools         *Choice   `json:"tools,omitempty"`
+	ToolExecution tool.Mode `json:"toolExecution,omitempty"`
 	// Ask chooses the tools whose calls wait for approval, from the next call on. By default none do.
-	Ask *ToolChoice `json:"ask,omitempty"`
+	Ask *Choice `json:"ask,omitempty"`
+	// Skills chooses among the workspace's skills. By default the lane has all.
+	Skills *Choice `json:"skills,omitempty"`
+	// Subagents chooses the agents to which [SubagentTool] may hand tasks, [Self] among them. By default there are none.
+	Subagents *Choice `json:"subagents,omitempty"`
 
 	SteeringMode loop.QueueMode `json:"steeringMode,omitempty"`
 	FollowUpMode loop.QueueMode `json:"followUpMode,omitempty"`
@@ -52,36 +68,43 @@ type Settings struct {
 	Workspace string `json:"workspace,omitempty"`
 }
 
-// A ToolChoice picks some of a pool's tools. The zero ToolChoice picks none,
-// and a lane that may call none needs no worker.
-type ToolChoice struct {
+// A Choice picks some tools, skills or agents. The zero Choice picks none,
+// and a lane that may call no tool needs no worker.
+type Choice struct {
 	All   bool     `json:"all,omitempty"`
 	Names []string `json:"names,omitempty"`
 }
 
-func (c *ToolChoice) allows(name string) bool {
+func (c *Choice) allows(name string) bool {
 	return c == nil || c.All || slices.Contains(c.Names, name)
 }
 
-func (c *ToolChoice) none() bool { return c != nil && !c.All && len(c.Names) == 0 }
+func (c *Choice) none() bool { return c != nil && !c.All && len(c.Names) == 0 }
 
 // with returns s after the changes in patch.
 func (s Settings) with(patch *Settings) Settings {
 	return Settings{
-		Model:         cmp.Or(patch.Model, s.Model),
-		Thinking:      cmp.Or(patch.Thinking, s.Thinking),
-		System:        cmp.Or(patch.System, s.System),
-		Pool:          cmp.Or(patch.Pool, s.Pool),
-		Tools:         cmp.Or(patch.Tools, s.Tools),
-		ToolExecution: cmp.Or(patch.ToolExecution, s.ToolExecution),
-		Ask:           cmp.Or(patch.Ask, s.Ask),
-		SteeringMode:  cmp.Or(patch.SteeringMode, s.SteeringMode),
-		FollowUpMode:  cmp.Or(patch.FollowUpMode, s.FollowUpMode),
-		Retries:       cmp.Or(patch.Retries, s.Retries),
-		Fallbacks:     cmp.Or(patch.Fallbacks, s.Fallbacks),
-		Budget:        cmp.Or(patch.Budget, s.Budget),
-		MaxTurns:      cmp.Or(patch.MaxTurns, s.MaxTurns),
-		Workspace:     cmp.Or(patch.Workspace, s.Workspace),
+		Agent:            cmp.Or(patch.Agent, s.Agent),
+		MaxTokens:        cmp.Or(patch.MaxTokens, s.MaxTokens),
+		ContextWindow:    cmp.Or(patch.ContextWindow, s.ContextWindow),
+		ReserveTokens:    cmp.Or(patch.ReserveTokens, s.ReserveTokens),
+		KeepRecentTokens: cmp.Or(patch.KeepRecentTokens, s.KeepRecentTokens),
+		Skills:           cmp.Or(patch.Skills, s.Skills),
+		Subagents:        cmp.Or(patch.Subagents, s.Subagents),
+		Model:            cmp.Or(patch.Model, s.Model),
+		Thinking:         cmp.Or(patch.Thinking, s.Thinking),
+		System:           cmp.Or(patch.System, s.System),
+		Pool:             cmp.Or(patch.Pool, s.Pool),
+		Tools:            cmp.Or(patch.Tools, s.Tools),
+		ToolExecution:    cmp.Or(patch.ToolExecution, s.ToolExecution),
+		Ask:              cmp.Or(patch.Ask, s.Ask),
+		SteeringMode:     cmp.Or(patch.SteeringMode, s.SteeringMode),
+		FollowUpMode:     cmp.Or(patch.FollowUpMode, s.FollowUpMode),
+		Retries:          cmp.Or(patch.Retries, s.Retries),
+		Fallbacks:        cmp.Or(patch.Fallbacks, s.Fallbacks),
+		Budget:           cmp.Or(patch.Budget, s.Budget),
+		MaxTurns:         cmp.Or(patch.MaxTurns, s.MaxTurns),
+		Workspace:        cmp.Or(patch.Workspace, s.Workspace),
 	}
 }
 
@@ -89,9 +112,11 @@ func (s *Settings) asks(tool string) bool { return s.Ask != nil && s.Ask.allows(
 
 func (s *Settings) retries() int { return *cmp.Or(s.Retries, new(DefaultRetries)) }
 
-func (s *Settings) fallbacks() []string { return *cmp.Or(s.Fallbacks, new([]string)) }
-func (s *Settings) budget() float64     { return *cmp.Or(s.Budget, new(0.0)) }
-func (s *Settings) maxTurns() int       { return *cmp.Or(s.MaxTurns, new(0)) }
+func (s *Settings) fallbacks() []string { return orZero(s.Fallbacks) }
+func (s *Settings) budget() float64     { return orZero(s.Budget) }
+func (s *Settings) maxTurns() int       { return orZero(s.MaxTurns) }
+
+func orZero[T any](p *T) T { return *cmp.Or(p, new(T)) }
 
 // Validate reports what is wrong with s, if anything is.
 func (s *Settings) Validate() error {
@@ -100,6 +125,10 @@ func (s *Settings) Validate() error {
 		return fmt.Errorf("retries must be 0 or more, not %d", *s.Retries)
 	case s.maxTurns() < 0:
 		return fmt.Errorf("a limit of turns cannot be %d", s.maxTurns())
+	case min(orZero(s.MaxTokens), orZero(s.ContextWindow), orZero(s.ReserveTokens), orZero(s.KeepRecentTokens)) < 0:
+		return errors.New("a number of tokens cannot be negative")
+	case orZero(s.ContextWindow) != 0 && *s.ContextWindow < minWindow:
+		return fmt.Errorf("a context window of %d tokens has no room for a summary; give at least %d", *s.ContextWindow, minWindow)
 	case budget < 0 || math.IsNaN(budget) || math.IsInf(budget, 0):
 		return fmt.Errorf("a budget cannot be %v", budget)
 	case len(s.fallbacks()) > maxFallbacks || slices.Contains(s.fallbacks(), ""):

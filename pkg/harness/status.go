@@ -15,9 +15,13 @@ type LaneStatus struct {
 	Settings Settings `json:"settings"`
 	// Leaf is the id of the lane's last entry.
 	Leaf string `json:"leaf"`
-	// Running says that a run has not ended, and Waiting why it cannot go on, if it cannot.
-	Running bool   `json:"running"`
-	Waiting string `json:"waiting,omitempty"`
+	// Parent is the lane whose call made this one, for a subagent.
+	Parent string `json:"parent,omitempty"`
+	// Running says that an Operation has not ended, and Waiting why it cannot go on, if it cannot.
+	Running bool `json:"running"`
+	// Operation is [Prompt] for any run, or [Compact] or [Rewind].
+	Operation CommandKind `json:"operation,omitempty"`
+	Waiting   string      `json:"waiting,omitempty"`
 	// Due is when a run that waits for a retry or for a deferred reply next asks. It may have no owner until then.
 	Due time.Time `json:"due,omitzero"`
 	// Deferred is the handle of the reply that a provider has promised.
@@ -46,7 +50,7 @@ func Lanes(state *session.State) ([]LaneStatus, error) {
 }
 
 func laneStatus(all registers, name string) (LaneStatus, error) {
-	status := LaneStatus{Name: name, Leaf: string(dataOf(all, leafPrefix+name))}
+	status := LaneStatus{Name: name, Leaf: string(dataOf(all, session.LeafKey(name)))}
 	if err := decode(all, settingsPrefix+name, &status.Settings); err != nil {
 		return status, err
 	}

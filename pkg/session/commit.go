@@ -11,34 +11,16 @@ import (
 // format is the version of the commits and checkpoints that this release writes.
 const format = 1
 
-// EntryType says what an Entry is. Readers should skip types that they do not know.
-type EntryType string
-
-// The kinds of entry.
-const (
-	EntryMessage EntryType = "message"
-	// EntryLateResult holds a result that came after its call was given up. It is
-	// a leaf beside the transcript, so no model ever sees it.
-	EntryLateResult EntryType = "lateResult"
-)
-
-// An Entry is a node of a session's tree. It never changes.
-type Entry struct {
-	Type EntryType `json:"type"`
-	ID   string    `json:"id"`
-	// ParentID is empty at a root.
-	ParentID string       `json:"parentId"`
-	Message  *llm.Message `json:"message,omitempty"`
-}
-
 // A UsageRow books what one attempt at a model request or a tool call spent.
 type UsageRow struct {
 	EffectID string `json:"effectId"`
 	Lane     string `json:"lane"`
 	// Model or Tool names what spent it.
-	Model string    `json:"model,omitempty"`
-	Tool  string    `json:"tool,omitempty"`
-	Usage llm.Usage `json:"usage"`
+	Model string `json:"model,omitempty"`
+	Tool  string `json:"tool,omitempty"`
+	// Summary says that the model was asked for a compaction or a branch summary.
+	Summary bool      `json:"summary,omitempty"`
+	Usage   llm.Usage `json:"usage"`
 }
 
 // A Register is a piece of current state: bytes, or a message that is not yet an entry.
@@ -56,6 +38,13 @@ type Commit struct {
 	// Events need a Type and a Lane. A message that an event shares, by pointer,
 	// with an entry or a register of the commit is stored once.
 	Events []events.Event `json:"-"`
+
+	// Resets voids all earlier commits, which may then be trimmed away. The log goes on from this
+	// one, its tombstone: an empty log would let in any writer that has never seen a commit.
+	Resets bool `json:"resets"`
+	// Unfinished says that the commit is part of a longer write, such as an import or a deletion.
+	// While it is the last, the session is neither listed nor run.
+	Unfinished bool `json:"unfinished"`
 }
 
 // Empty reports whether c writes nothing.
@@ -83,8 +72,20 @@ func decodeCommit(data []byte) (*storedCommit, error) {
 	switch {
 	case c.Format > format, err != nil && codec.Version(data) > format:
 		return nil, ErrNewerFormat
-	case err != nil:
+	case err == nil:
+		err = c.Writes.validate()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return &c, nil
+}
+
+func (c *Commit) validate() error {
+	for i := range c.Entries {
+		if err := c.Entries[i].Validate(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -62,11 +63,17 @@ type turn struct {
 	reply   *llm.Message
 	calls   []llm.Block
 	results []llm.Message
+	// origin is the position before the reply's commit, and earliest that of the turn
+	// before, of which the same commit may have events.
+	origin, earliest Position
+	// ended says that the run has.
+	ended bool
 }
 
 // eventsOf is the inverse of storeEvents. The writer and every reader get their
 // events from here, so a replay cannot differ from what was published.
 func (s *Session) eventsOf(c *storedCommit) ([]events.Event, error) {
+	maps.DeleteFunc(s.turns, func(_ string, t *turn) bool { return t.ended })
 	list := make([]events.Event, len(c.Events))
 	for i := range c.Events {
 		stored, e := &c.Events[i], &list[i]
@@ -84,23 +91,31 @@ func (s *Session) eventsOf(c *storedCommit) ([]events.Event, error) {
 		case stored.Entry != 0 || stored.Register != "":
 			return nil, fmt.Errorf("%w: event %d names a message that is not there", ErrDamaged, e.Sequence)
 		}
-		if s.turns[e.Lane] == nil {
-			s.turns[e.Lane] = new(turn)
+		if m := e.Message; e.Type == events.MessageEnd && m != nil && m.Role == llm.RoleAssistant {
+			s.beginTurn(e.Lane, m)
+		} else if t := s.turns[e.Lane]; t != nil {
+			t.complete(e)
 		}
-		s.turns[e.Lane].complete(e)
 	}
 	return list, nil
+}
+
+func (s *Session) beginTurn(lane string, reply *llm.Message) {
+	t := &turn{reply: reply, calls: reply.ToolCalls(), origin: s.previous, earliest: s.previous}
+	switch last := s.turns[lane]; {
+	case last != nil && last.origin == t.origin:
+		t.earliest = last.earliest
+	case last != nil:
+		t.earliest = last.origin
+	}
+	s.turns[lane] = t
 }
 
 // complete learns from e, or fills in what e repeats from earlier events.
 func (t *turn) complete(e *events.Event) {
 	switch e.Type {
 	case events.MessageEnd:
-		switch m := e.Message; {
-		case m == nil:
-		case m.Role == llm.RoleAssistant:
-			*t = turn{reply: m, calls: m.ToolCalls()}
-		case m.Role == llm.RoleToolResult:
+		if m := e.Message; m != nil && m.Role == llm.RoleToolResult {
 			t.results = append(t.results, *m)
 		}
 	case events.ToolExecutionStart:
@@ -110,6 +125,6 @@ func (t *turn) complete(e *events.Event) {
 	case events.TurnEnd:
 		e.Message, e.ToolResults = t.reply, slices.Clip(t.results)
 	case events.AgentEnd:
-		e.Message = t.reply
+		e.Message, t.ended = t.reply, true
 	}
 }

@@ -7,6 +7,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -27,31 +28,38 @@ const resendDelay = 100 * time.Millisecond
 type Session struct {
 	State
 
-	store   Store
-	id      string
-	entries map[string]*Entry
-	usage   []UsageRow
-	turns   map[string]*turn
-	latest  []events.Event
+	store Store
+	id    string
+	// previous is the position before that of the last commit, whose events are latest.
+	previous Position
+	latest   []events.Event
+	turns    map[string]*turn
+	nodes    map[string]*node
+	usage    []UsageRow
+
+	// skipped says that nodes may lack entries, and origins where to find the contexts of some.
+	skipped bool
+	origins map[string]Position
 }
 
 // New returns a session that has read nothing yet.
 func New(store Store, id string) *Session {
 	return &Session{
 		State: State{Registers: map[string]*Register{}},
-		store: store, id: id, entries: map[string]*Entry{}, turns: map[string]*turn{},
+		store: store, id: id, nodes: map[string]*node{}, turns: map[string]*turn{},
 	}
 }
 
 // CatchUp reads the commits that s has not seen, and gives their events to visit, which may be nil.
 func (s *Session) CatchUp(ctx context.Context, visit func(events.Event)) error {
-	return s.read(ctx, s.store, s.id, func(c *storedCommit) error {
-		if err := s.check(c.Writes.Entries); err != nil {
+	return s.read(ctx, s.store, s.id, func(position Position, c *storedCommit) error {
+		if err := s.check(c.Writes.Entries); err != nil && !s.skipped && !c.Writes.Resets {
 			return fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
-		if err := s.take(c); err != nil {
+		if err := s.take(s.Position, c); err != nil {
 			return err
 		}
+		s.apply(position, c)
 		for i := 0; visit != nil && i < len(s.latest); i++ {
 			visit(s.latest[i])
 		}
@@ -59,30 +67,16 @@ func (s *Session) CatchUp(ctx context.Context, visit func(events.Event)) error {
 	})
 }
 
-// check reports why entries cannot be the next of the tree, if they cannot.
-func (s *Session) check(entries []Entry) error {
-	added := make(map[string]bool, len(entries))
-	known := func(id string) bool { return added[id] || s.entries[id] != nil }
-	for i := range entries {
-		switch entry := &entries[i]; {
-		case entry.ID == "" || known(entry.ID):
-			return fmt.Errorf("entry id %q is not new", entry.ID)
-		case entry.ParentID != "" && !known(entry.ParentID):
-			return fmt.Errorf("entry %s lacks its parent", entry.ID)
-		case entry.Type == EntryMessage && entry.Message == nil:
-			return fmt.Errorf("entry %s lacks its message", entry.ID)
-		}
-		added[entries[i].ID] = true
+// take applies the parts of the commit that follows after which State leaves out.
+func (s *Session) take(after Position, c *storedCommit) (err error) {
+	if c.Writes.Resets {
+		s.nodes, s.turns, s.usage, s.origins = map[string]*node{}, map[string]*turn{}, nil, nil
 	}
-	return nil
-}
-
-// take applies the parts of c that State leaves out.
-func (s *Session) take(c *storedCommit) (err error) {
-	for i := range c.Writes.Entries {
-		s.entries[c.Writes.Entries[i].ID] = &c.Writes.Entries[i]
+	s.previous = after
+	s.grow(after, c.Writes.Entries)
+	if !s.skipped {
+		s.usage = append(s.usage, c.Writes.Usage...)
 	}
-	s.usage = append(s.usage, c.Writes.Usage...)
 	s.latest, err = s.eventsOf(c)
 	return err
 }
@@ -91,7 +85,7 @@ func (s *Session) take(c *storedCommit) (err error) {
 // until it knows whether they were stored, or ctx ends.
 func (s *Session) Commit(ctx context.Context, writes *Commit) error {
 	// Once stored, such entries would make the log unreadable for good.
-	if err := s.check(writes.Entries); err != nil {
+	if err := cmp.Or(writes.validate(), s.check(writes.Entries)); err != nil {
 		return fmt.Errorf("commit to session %s: %w", s.id, err)
 	}
 	c := &storedCommit{
@@ -100,7 +94,7 @@ func (s *Session) Commit(ctx context.Context, writes *Commit) error {
 	}
 	position, err := s.append(ctx, c)
 	if err == nil {
-		err = s.take(c)
+		err = s.take(s.Position, c)
 	}
 	if err != nil {
 		return fmt.Errorf("store commit %d of session %s: %w", c.Number, s.id, err)
@@ -118,12 +112,12 @@ func (s *Session) append(ctx context.Context, c *storedCommit) (Position, error)
 		}
 		// What stands in the way may be this very commit, from a try that got no answer.
 		if refusal := err; errors.Is(err, ErrFenced) || errors.Is(err, ErrFull) {
-			var id string
-			switch position, id, err = s.following(ctx); {
+			var next commitHeader
+			switch position, next, err = s.following(ctx); {
 			case errors.Is(err, ErrDamaged):
 				return 0, err
 			case err != nil:
-			case id == c.ID:
+			case next.ID == c.ID:
 				return position, nil
 			case position != 0:
 				return 0, ErrFenced
@@ -139,16 +133,20 @@ func (s *Session) append(ctx context.Context, c *storedCommit) (Position, error)
 	}
 }
 
-// following returns the position and id of the commit after the last that s knows, if there is one.
-func (s *Session) following(ctx context.Context) (Position, string, error) {
+type commitHeader struct {
+	ID     string `json:"id"`
+	Writes struct {
+		Resets bool `json:"resets"`
+	} `json:"writes"`
+}
+
+// following returns the commit after the last that s knows, if there is one.
+func (s *Session) following(ctx context.Context) (_ Position, header commitHeader, _ error) {
 	for record, err := range s.store.Read(ctx, s.id, s.Position) {
-		var header struct {
-			ID string `json:"id"`
-		}
 		_ = codec.Unmarshal(record.Data, &header) // A commit that cannot be read is not ours.
-		return record.Position, header.ID, err
+		return record.Position, header, err
 	}
-	return 0, "", nil
+	return 0, header, nil
 }
 
 // Verify fails with [ErrFenced] if the log has a commit that s has not seen.
@@ -165,19 +163,3 @@ func (s *Session) LatestEvents() []events.Event { return s.latest }
 
 // Usage returns the ledger, oldest row first.
 func (s *Session) Usage() []UsageRow { return slices.Clip(s.usage) }
-
-// Branch returns the entries from the root to leaf. The empty leaf has none.
-func (s *Session) Branch(leaf string) ([]Entry, error) {
-	var branch []Entry
-	for id := leaf; id != ""; id = s.entries[id].ParentID {
-		if s.entries[id] == nil {
-			return nil, fmt.Errorf("%w: session %s has no entry %s", ErrDamaged, s.id, id)
-		}
-		branch = append(branch, *s.entries[id])
-	}
-	slices.Reverse(branch)
-	return branch, nil
-}
-
-// Entry returns the entry with the given id, or nil.
-func (s *Session) Entry(id string) *Entry { return s.entries[id] }

@@ -36,11 +36,11 @@ func TestReaderSeesWhatTheWriterCommitted(t *testing.T) {
 		t.Errorf("usage = %+v, want %+v", reader.Usage(), rows)
 	}
 	for leaf, want := range map[string][]session.Entry{"": nil, "b": {entry("a", ""), entry("b", "a")}, "c": {entry("a", ""), entry("c", "a")}} {
-		if got, err := reader.Branch(leaf); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := reader.Branch(t.Context(), leaf); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("Branch(%q) = %+v, %v, want %+v", leaf, got, err, want)
 		}
 	}
-	if _, err := reader.Branch("z"); err == nil {
+	if _, err := reader.Branch(t.Context(), "z"); err == nil {
 		t.Error("an entry that is not there has a branch")
 	}
 }

@@ -4,11 +4,9 @@ import (
 	"context"
 	"fmt"
 	"time"
-
-	"github.com/pinion/pinion/internal/codec"
 )
 
-// State is a session's registers as of one commit.
+// State is a session's registers as of one commit. The zero State is that before the first.
 type State struct {
 	// Position places that commit, Commits numbers it, and Updated is when it was made.
 	Position Position  `json:"position"`
@@ -17,32 +15,46 @@ type State struct {
 	// Sequence is that of the last event so far.
 	Sequence  uint64               `json:"sequence"`
 	Registers map[string]*Register `json:"registers"`
+	// Unfinished is as the commit has it.
+	Unfinished bool `json:"unfinished"`
 }
 
-// read applies the commits after s, each once also has accepted it.
-func (s *State) read(ctx context.Context, store Store, id string, also func(*storedCommit) error) error {
+// Follow applies the commits after s, and gives each to visit, which may be nil, once it has.
+func (s *State) Follow(ctx context.Context, store Store, id string, visit func(*Commit)) error {
+	return s.read(ctx, store, id, func(position Position, c *storedCommit) error {
+		if s.apply(position, c); visit != nil {
+			visit(&c.Writes)
+		}
+		return nil
+	})
+}
+
+// read gives accept the commits after s, each of which it must apply or refuse.
+func (s *State) read(ctx context.Context, store Store, id string, accept func(Position, *storedCommit) error) error {
 	for record, err := range store.Read(ctx, id, s.Position) {
 		var c *storedCommit
 		if err == nil {
 			c, err = decodeCommit(record.Data)
 		}
-		if err == nil && (c.Number != s.Commits+1 || c.FirstEvent != s.Sequence+1) {
+		if err == nil && !c.Writes.Resets && (c.Number != s.Commits+1 || c.FirstEvent != s.Sequence+1) {
 			err = fmt.Errorf("%w: commit %d, from event %d, stands in its place", ErrDamaged, c.Number, c.FirstEvent)
 		}
 		if err == nil {
-			err = also(c)
+			err = accept(record.Position, c)
 		}
 		if err != nil {
 			return fmt.Errorf("read commit %d of session %s: %w", s.Commits+1, id, err)
 		}
-		s.apply(record.Position, c)
 	}
 	return nil
 }
 
 func (s *State) apply(position Position, c *storedCommit) {
 	s.Position, s.Commits, s.Updated = position, c.Number, time.UnixMilli(c.Time)
-	s.Sequence += uint64(len(c.Events))
+	s.Sequence, s.Unfinished = c.FirstEvent-1+uint64(len(c.Events)), c.Writes.Unfinished
+	if c.Writes.Resets || s.Registers == nil {
+		s.Registers = map[string]*Register{}
+	}
 	for key, register := range c.Writes.Registers {
 		if register == nil {
 			delete(s.Registers, key)
@@ -50,31 +62,4 @@ func (s *State) apply(position Position, c *storedCommit) {
 			s.Registers[key] = register
 		}
 	}
-}
-
-type checkpoint struct {
-	Format int   `json:"v"`
-	State  State `json:"state"`
-}
-
-// Checkpoint stores the State of s, so that [ReadState] can skip the commits so far.
-func (s *Session) Checkpoint(ctx context.Context) error {
-	return s.store.SetCheckpoint(ctx, s.id, codec.Marshal(checkpoint{Format: format, State: s.State}))
-}
-
-// ReadState returns a session's current registers without reading its history.
-// Any checkpoint is right for the commit that it names, so a stale one only costs time.
-func ReadState(ctx context.Context, store Store, id string) (*State, error) {
-	data, err := store.Checkpoint(ctx, id)
-	if err != nil {
-		return nil, fmt.Errorf("read the checkpoint of session %s: %w", id, err)
-	}
-	var saved checkpoint
-	if codec.Unmarshal(data, &saved) != nil || saved.Format != format || saved.State.Registers == nil {
-		saved.State = State{Registers: map[string]*Register{}} // The log has all that a checkpoint has.
-	}
-	if err := saved.State.read(ctx, store, id, func(*storedCommit) error { return nil }); err != nil {
-		return nil, err
-	}
-	return &saved.State, nil
 }

@@ -13,6 +13,8 @@ var (
 	ErrFull = errors.New("the store is full")
 	// ErrDamaged says that a log cannot be read, however often that is tried.
 	ErrDamaged = errors.New("the log is damaged")
+	// ErrUnfinished says that a session's last commit is [Commit.Unfinished].
+	ErrUnfinished = errors.New("the session is being written or deleted; if that was interrupted, delete it")
 	// ErrNewerFormat says that a later release wrote to the log. Nothing is wrong with it.
 	ErrNewerFormat = errors.New("the log is in a newer format; upgrade this program")
 )
@@ -40,8 +42,11 @@ type Store interface {
 	Read(ctx context.Context, session string, after Position) iter.Seq2[Record, error]
 	// Sessions returns the ids of the logs, in any order.
 	Sessions(ctx context.Context) ([]string, error)
+	// Trim removes for good the records before the one at first, the checkpoint, and whatever
+	// else the store has of their content. The other records keep their positions.
+	Trim(ctx context.Context, session string, first Position) error
 
-	// SetCheckpoint replaces a session's checkpoint. A store may drop one that is too large.
+	// SetCheckpoint replaces a session's checkpoint, or removes it if data is nil. A store may drop one that is too large.
 	SetCheckpoint(ctx context.Context, session string, data []byte) error
 	// Checkpoint returns any checkpoint that the session has had, or nil.
 	Checkpoint(ctx context.Context, session string) ([]byte, error)

@@ -14,11 +14,10 @@ type Booking struct {
 // ReadUsage gives a session's ledger to visit, oldest row first, and keeps none of its history.
 // After an error, visit has had the rows up to the commit that could not be read.
 func ReadUsage(ctx context.Context, store Store, id string, visit func(Booking)) error {
-	state := State{Registers: map[string]*Register{}}
-	return state.read(ctx, store, id, func(c *storedCommit) error {
-		for _, row := range c.Writes.Usage {
-			visit(Booking{UsageRow: row, Time: time.UnixMilli(c.Time)})
+	var state State
+	return state.Follow(ctx, store, id, func(c *Commit) {
+		for _, row := range c.Usage {
+			visit(Booking{UsageRow: row, Time: state.Updated})
 		}
-		return nil
 	})
 }

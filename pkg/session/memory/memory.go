@@ -31,7 +31,7 @@ func (s *Store) Append(_ context.Context, id string, after session.Position, dat
 	if s.logs == nil {
 		s.logs = map[string][][]byte{}
 	}
-	s.logs[id] = append(s.logs[id], bytes.Clone(data))
+	s.logs[id] = append(s.logs[id], append([]byte{}, data...))
 	return after + 1, nil
 }
 
@@ -51,7 +51,7 @@ func (s *Store) Read(_ context.Context, id string, after session.Position) iter.
 	return func(yield func(session.Record, error) bool) {
 		log := s.log(id)
 		for i := after; i < session.Position(len(log)); i++ {
-			if !yield(session.Record{Position: i + 1, Data: log[i]}, nil) {
+			if log[i] != nil && !yield(session.Record{Position: i + 1, Data: log[i]}, nil) {
 				return
 			}
 		}
@@ -63,6 +63,18 @@ func (s *Store) Sessions(context.Context) ([]string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Keys(s.logs)), nil
+}
+
+// Trim implements [session.Store].
+func (s *Store) Trim(_ context.Context, id string, first session.Position) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if log := slices.Clone(s.logs[id]); 0 < first && first <= session.Position(len(log)) { // A reader may have the old list.
+		clear(log[:first-1])
+		s.logs[id] = log
+	}
+	delete(s.checkpoints, id)
+	return nil
 }
 
 // SetCheckpoint implements [session.Store].

@@ -84,6 +84,21 @@ func (s *Store) Sessions(ctx context.Context) ([]string, error) {
 	return ids, nil
 }
 
+// Trim implements [session.Store].
+func (s *Store) Trim(ctx context.Context, id string, first session.Position) error {
+	if err := session.CheckName("session", id); err != nil {
+		return err
+	}
+	stream, err := s.conn.JS.Stream(ctx, wire.LogStream)
+	if err == nil {
+		err = stream.Purge(ctx, jetstream.WithPurgeSubject(wire.LogSubject(id)), jetstream.WithPurgeSequence(uint64(first)))
+	}
+	if err != nil {
+		return fmt.Errorf("trim session %s: %w", id, err)
+	}
+	return s.SetCheckpoint(ctx, id, nil)
+}
+
 func (s *Store) registers(ctx context.Context) (jetstream.KeyValue, error) {
 	if bucket := s.bucket.Load(); bucket != nil {
 		return *bucket, nil
