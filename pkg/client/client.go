@@ -47,6 +47,9 @@ type Client struct {
 // New returns a client of the deployment that nc reaches. The caller closes nc.
 func New(nc *nats.Conn) *Client { return &Client{conn: wire.New(nc), store: natsstore.New(nc)} }
 
+// Store returns the deployment's sessions, for the functions that work on any [session.Store].
+func (c *Client) Store() session.Store { return c.store }
+
 // A Lane is a handle on one line of conversation in a session.
 type Lane struct {
 	client        *Client
