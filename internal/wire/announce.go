@@ -23,6 +23,8 @@ type Announcement struct {
 // A Catalogue is what a worker serves.
 type Catalogue struct {
 	Tools []tool.Spec `json:"tools"`
+	// Briefs says that the worker has a workspace, and answers on [BriefSubject].
+	Briefs bool `json:"briefs"`
 }
 
 // A Check is a request on [CheckSubject], and its answer: valid Args, or a Problem for the model.

@@ -48,6 +48,9 @@ func RollCallSubject(pool string) string { return "agent.pools." + pool + ".roll
 // CheckSubject asks a worker to prepare and check arguments.
 func CheckSubject(pool, worker string) string { return "agent.pools." + pool + ".check." + worker }
 
+// BriefSubject asks a worker for the AGENTS.md and the skills of its workspace.
+func BriefSubject(pool, worker string) string { return "agent.pools." + pool + ".brief." + worker }
+
 func callSubject(pool, tool string) string { return "agent.tools." + pool + "." + tool }
 
 func wakeSubject(session string) string { return "agent.wake." + session }

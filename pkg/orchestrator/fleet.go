@@ -9,8 +9,12 @@ import (
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/skills"
 	"github.com/pinion/pinion/pkg/tool"
 )
+
+// maxBriefers bounds the workers asked in turn for one briefing, since an owner waits for each.
+const maxBriefers = 2
 
 // fleet is the [harness.Fleet] on NATS. What it fails to publish, the protocol sends again.
 type fleet struct {
@@ -52,19 +56,42 @@ func (f *fleet) Check(ctx context.Context, pool, name string, args json.RawMessa
 		answer := wire.CheckWith(&tool.Tool{Spec: *spec}, args)
 		return answer.Args, answer.Problem, nil
 	}
-	data, err := wire.Pack(ctx, f.Conn, wire.ToolShelf, &wire.Check{Tool: name, Args: args})
-	if err == nil {
-		data, err = f.Request(ctx, wire.CheckSubject(pool, worker), data)
-	}
+	answer, err := askWorker[wire.Check](ctx, f.Conn, wire.CheckSubject(pool, worker), &wire.Check{Tool: name, Args: args})
 	if err != nil {
 		f.roster.doubt(pool, worker)
 		return nil, "", err
 	}
-	answer, err := wire.Unpack[wire.Check](ctx, f.Conn, wire.ToolShelf, data)
-	if err != nil {
-		return nil, "", err
-	}
 	return answer.Args, answer.Problem, nil
+}
+
+func (f *fleet) Brief(ctx context.Context, pool string, q skills.Query) (*skills.Briefing, error) {
+	_, err := f.Tools(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	workers := f.roster.briefers(pool)
+	if len(workers) == 0 {
+		return &skills.Briefing{}, nil
+	}
+	for _, worker := range workers[:min(len(workers), maxBriefers)] {
+		var answer *skills.Briefing
+		if answer, err = askWorker[skills.Briefing](ctx, f.Conn, wire.BriefSubject(pool, worker), &q); err == nil {
+			return answer, nil
+		}
+		f.roster.doubt(pool, worker)
+	}
+	return nil, err
+}
+
+func askWorker[A, Q any](ctx context.Context, c *wire.Conn, subject string, question *Q) (*A, error) {
+	data, err := wire.Pack(ctx, c, wire.ToolShelf, question)
+	if err == nil {
+		data, err = c.Request(ctx, subject, data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return wire.Unpack[A](ctx, c, wire.ToolShelf, data)
 }
 
 func (f *fleet) Dispatch(ctx context.Context, call *effect.Call) error {

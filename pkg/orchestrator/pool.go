@@ -30,11 +30,12 @@ type member struct {
 	named    map[string]*tool.Spec
 	heard    time.Time
 	doubted  bool
+	briefs   bool
 }
 
 // admit leaves out the tools that would fail every run that was given them.
 func (p *pool) admit(a *wire.Announcement) {
-	m := &member{name: a.Worker, revision: a.Revision, named: map[string]*tool.Spec{}, heard: time.Now()}
+	m := &member{name: a.Worker, revision: a.Revision, named: map[string]*tool.Spec{}, heard: time.Now(), briefs: a.Catalogue.Briefs}
 	for _, spec := range a.Catalogue.Tools {
 		if err := spec.Validate(); err != nil {
 			p.log.Warn("tool left out", "worker", a.Worker, "error", err)

@@ -146,6 +146,21 @@ func (r *roster) holder(name, toolName string) (worker string, spec *tool.Spec) 
 	return worker, spec
 }
 
+// briefers returns the workers of a pool that have a workspace, the doubted ones last.
+func (r *roster) briefers(name string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var trusted, doubted []string
+	for id, m := range r.pool(name).members { // The order is random, which spreads the load.
+		if m.briefs && m.doubted {
+			doubted = append(doubted, id)
+		} else if m.briefs {
+			trusted = append(trusted, id)
+		}
+	}
+	return append(trusted, doubted...)
+}
+
 // doubt puts a worker that did not answer behind the others, until it is heard again.
 func (r *roster) doubt(name, worker string) {
 	r.mu.Lock()
