@@ -6,18 +6,24 @@
 package client
 
 import (
-	"cmp"
-	"errors"
+	"context"
+	"iter"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/pinion/pinion/internal/wire"
+	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/session"
 	"github.com/pinion/pinion/pkg/session/natsstore"
 )
 
 type (
+	// A Lane is a handle on one line of conversation in a session.
+	Lane = harness.Lane
+	// A History is a lane as of one commit.
+	History = harness.History
 	// Settings are what a lane remembers.
 	Settings = harness.Settings
 	// A Command is a request to a session. Send fills in its Lane, and its ID if that is empty.
@@ -26,8 +32,17 @@ type (
 	Receipt = harness.Reply
 )
 
-// ErrNotFound says that there is no such session or lane.
-var ErrNotFound = errors.New("not found")
+// MaxCommand is the size, in bytes, of the largest command.
+const MaxCommand = harness.MaxCommand
+
+var (
+	// ErrNotFound says that there is no such session or lane.
+	ErrNotFound = harness.ErrNotFound
+	// ErrTooLarge refuses a command of more than [MaxCommand] bytes.
+	ErrTooLarge = harness.ErrTooLarge
+	// ErrSeveralWaiting refuses an answer that could be meant for more than one call.
+	ErrSeveralWaiting = harness.ErrSeveralWaiting
+)
 
 // Dial connects to NATS with the settings that Pinion's timers assume: it notices
 // a frozen server within three seconds, and never gives up on a lost one.
@@ -50,20 +65,16 @@ func New(nc *nats.Conn) *Client { return &Client{conn: wire.New(nc), store: nats
 // Store returns the deployment's sessions, for the functions that work on any [session.Store].
 func (c *Client) Store() session.Store { return c.store }
 
-// A Lane is a handle on one line of conversation in a session.
-type Lane struct {
-	client        *Client
-	session, name string
-}
-
 // Session returns the main lane of a session. The first prompt creates it.
 func (c *Client) Session(id string) *Lane { return c.Lane(id, session.MainLane) }
 
 // Lane returns a lane of a session. The first prompt or setting creates it, at the main lane's last entry.
-func (c *Client) Lane(id, lane string) *Lane {
-	return &Lane{client: c, session: id, name: cmp.Or(lane, session.MainLane)}
+func (c *Client) Lane(id, lane string) *Lane { return harness.NewLane(transport{c}, id, lane) }
+
+// Watch yields a session's events that follow the sequence after, as [harness.Watch] does.
+func (c *Client) Watch(ctx context.Context, id string, after uint64) iter.Seq2[events.Event, error] {
+	return harness.Watch(ctx, transport{c}, id, after)
 }
 
-func (l *Lane) checkNames() error {
-	return errors.Join(session.CheckName("session", l.session), session.CheckName("lane", l.name))
-}
+// Answer reads the events of [harness.Lane.Run] to their end, as [harness.Answer] does.
+func Answer(run iter.Seq2[events.Event, error]) (llm.Message, error) { return harness.Answer(run) }

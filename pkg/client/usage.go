@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -9,14 +10,9 @@ import (
 // Usage gives visit the ledger of all of a session's lanes, oldest row first, failed attempts and tools included.
 // After an error, visit has had the rows that could be read.
 func (c *Client) Usage(ctx context.Context, id string, visit func(session.Booking)) error {
-	if err := session.CheckName("session", id); err != nil {
+	// A log that cannot be read to its end may still have rows.
+	if _, err := c.Session(id).Lanes(ctx); err != nil && !errors.Is(err, session.ErrDamaged) && !errors.Is(err, session.ErrNewerFormat) {
 		return err
-	}
-	switch last, err := c.store.Last(ctx, id); {
-	case err != nil:
-		return err
-	case last == 0:
-		return noSession(id)
 	}
 	return session.ReadUsage(ctx, c.store, id, visit)
 }

@@ -1,0 +1,54 @@
+package client
+
+import (
+	"context"
+	"errors"
+
+	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/wire"
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// transport is the [harness.Transport] on NATS.
+type transport struct{ *Client }
+
+func (t transport) Exists(ctx context.Context, id string) (bool, error) {
+	last, err := t.conn.Expected(ctx, wire.LogStream, wire.LogSubject(id))
+	if errors.Is(err, wire.ErrNoStream) {
+		err = nil
+	}
+	return last != nil, err
+}
+
+func (t transport) Deliver(ctx context.Context, id string, cmd *Command) (Receipt, error) {
+	wait := t.newWait(id)
+	data, err := t.pack(ctx, cmd, wait)
+	if err == nil {
+		data, err = t.conn.Deliver(ctx, id, wire.CommandSubject(id), data, func(error) { wait.explain(ctx) })
+	}
+	var receipt *Receipt
+	if err == nil {
+		receipt, err = wire.Unpack[Receipt](ctx, t.conn, wire.CoreShelf, data)
+	}
+	if err != nil {
+		return Receipt{}, err
+	}
+	return *receipt, nil
+}
+
+// pack waits for the stream that a large command needs.
+func (t transport) pack(ctx context.Context, cmd *Command, wait *wait) ([]byte, error) {
+	whole := wire.Seal(cmd)
+	if len(whole) > MaxCommand {
+		return nil, ErrTooLarge
+	}
+	for {
+		data, err := t.conn.Shrink(ctx, wire.CoreShelf, whole)
+		if err == nil || errors.Is(err, session.ErrFull) || t.conn.NC.IsClosed() {
+			return data, err
+		}
+		if wait.explain(ctx); !effect.Pause(ctx) {
+			return nil, ctx.Err()
+		}
+	}
+}

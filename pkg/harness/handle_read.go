@@ -1,0 +1,132 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// Reading needs no owner, and wakes none.
+
+// ErrNotFound says that there is no such session or lane. A deleted session is not found either.
+var ErrNotFound = errors.New("not found")
+
+func (l *Lane) noSession() error { return fmt.Errorf("session %s %w", l.session, ErrNotFound) }
+
+// lanesIn returns at least one lane, or an error.
+func (l *Lane) lanesIn(state *session.State) ([]LaneStatus, error) {
+	if state.Unfinished {
+		return nil, fmt.Errorf("%w: %w", l.noSession(), session.ErrUnfinished)
+	}
+	lanes, err := Lanes(state)
+	if err == nil && len(lanes) == 0 {
+		err = l.noSession()
+	}
+	return lanes, err
+}
+
+func (l *Lane) among(lanes []LaneStatus) (LaneStatus, error) {
+	if i := slices.IndexFunc(lanes, func(s LaneStatus) bool { return s.Name == l.name }); i >= 0 {
+		return lanes[i], nil
+	}
+	return LaneStatus{}, fmt.Errorf("lane %s of session %s %w", l.name, l.session, ErrNotFound)
+}
+
+// readState reads the session's registers, and none of its history.
+func (l *Lane) readState(ctx context.Context) (*session.State, []LaneStatus, error) {
+	if err := l.checkNames(); err != nil {
+		return nil, nil, err
+	}
+	state, err := session.ReadState(ctx, l.transport.Store(), l.session)
+	if err != nil {
+		return nil, nil, err
+	}
+	lanes, err := l.lanesIn(state)
+	return state, lanes, err
+}
+
+func (l *Lane) readAll(ctx context.Context) (*session.Session, []LaneStatus, error) {
+	if err := l.checkNames(); err != nil {
+		return nil, nil, err
+	}
+	log := session.New(l.transport.Store(), l.session)
+	if err := log.CatchUp(ctx, nil); err != nil {
+		return nil, nil, err
+	}
+	lanes, err := l.lanesIn(&log.State)
+	return log, lanes, err
+}
+
+// Lanes describes all the lanes of the session, by name.
+func (l *Lane) Lanes(ctx context.Context) ([]LaneStatus, error) {
+	_, lanes, err := l.readState(ctx)
+	return lanes, err
+}
+
+// Status returns the lane's settings and queues, and whether it is running.
+func (l *Lane) Status(ctx context.Context) (LaneStatus, error) {
+	lanes, err := l.Lanes(ctx)
+	if err != nil {
+		return LaneStatus{}, err
+	}
+	return l.among(lanes)
+}
+
+// Facts returns the facts of the session.
+func (l *Lane) Facts(ctx context.Context) (session.Facts, error) {
+	state, _, err := l.readState(ctx)
+	if err != nil {
+		return session.Facts{}, err
+	}
+	return state.Facts(), nil
+}
+
+// A History is a lane as of one commit.
+type History struct {
+	Status LaneStatus
+	// Entries lead from the root to the lane's leaf.
+	Entries []session.Entry
+	// Usage has the rows of the whole session, those of failed attempts included.
+	Usage []session.UsageRow
+	// Sequence is where [Watch] goes on from here.
+	Sequence uint64
+}
+
+// History reads the lane from its session's log.
+func (l *Lane) History(ctx context.Context) (*History, error) {
+	log, lanes, err := l.readAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	status, err := l.among(lanes)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := log.Branch(ctx, status.Leaf)
+	if err != nil {
+		return nil, err
+	}
+	return &History{Status: status, Entries: entries, Usage: log.Usage(), Sequence: log.Sequence}, nil
+}
+
+// A Tree is a whole session as of one commit.
+type Tree struct {
+	// Entries are in the order in which they were added, so each follows its parent.
+	Entries []session.Entry `json:"entries"`
+	Lanes   []LaneStatus    `json:"lanes"`
+	Facts   session.Facts   `json:"facts"`
+	// Sequence is where [Watch] goes on from here.
+	Sequence uint64 `json:"sequence"`
+}
+
+// Tree reads every branch of the session.
+func (l *Lane) Tree(ctx context.Context) (*Tree, error) {
+	log, lanes, err := l.readAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Tree{Entries: log.Entries(), Lanes: lanes, Facts: log.Facts(), Sequence: log.Sequence}, nil
+}
