@@ -42,7 +42,7 @@ func main() {
 	}
 	summary := "Make a deployment's model requests, with the providers' keys"
 	cmd = command.ServiceCommand("llmgateway", summary, func() (command.Starter, error) {
-		set, err := providers.Load(cmd.Flag("config").Value.String(), os.Getenv)
+		set, err := providers.Load(command.ConfigOf(cmd), os.Getenv)
 		cfg.Model = set
 		if err = errors.Join(err, cfg.Validate()); err == nil {
 			cfg.Listener, err = openProxy(cmd, listen, cfg.Tokens)

@@ -7,19 +7,27 @@ import (
 	"os"
 
 	"github.com/nats-io/nats.go"
+	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/agents"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/orchestrator"
 )
 
 func main() {
-	var cfg orchestrator.Config
+	var (
+		cfg orchestrator.Config
+		cmd *cobra.Command
+	)
 	start := func(ctx context.Context, nc *nats.Conn, log *slog.Logger) (command.Service, error) {
 		cfg.Log = log
 		return orchestrator.Start(ctx, nc, cfg)
 	}
-	cmd := command.ServiceCommand("orchestrator", "Run the agent loop for a deployment's sessions", func() (command.Starter, error) {
+	cmd = command.ServiceCommand("orchestrator", "Run the agent loop for a deployment's sessions", func() (_ command.Starter, err error) {
+		if cfg.Agents, err = agents.Read(command.ConfigOf(cmd)); err != nil {
+			return nil, err
+		}
 		return start, command.Usage(cfg.Validate())
 	})
 	flags := cmd.Flags()

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/agents"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/embedded"
 	"github.com/pinion/pinion/internal/toolbox"
@@ -28,7 +29,8 @@ const (
 // A deployment is a command's connection, and the services that it runs itself.
 type deployment struct {
 	*client.Client
-	conn *nats.Conn
+	conn   *nats.Conn
+	config *command.Config
 	// folder is nil when the server is not embedded.
 	folder   *embedded.Folder
 	services embedded.Services
@@ -39,7 +41,7 @@ type deployment struct {
 
 // connect starts no service.
 func (a *app) connect(cmd *cobra.Command) (_ *deployment, err error) {
-	d := new(deployment)
+	d := &deployment{config: command.ConfigOf(cmd)}
 	notice := func(sentence string) { cmd.PrintErr(asLines(sentence)) }
 	if !a.embeds() {
 		d.conn, err = a.nats.Dial("pinion")
@@ -66,9 +68,13 @@ func (d *deployment) orchestrate(ctx context.Context) error {
 	if d.folder == nil {
 		return nil
 	}
+	defined, err := agents.Read(d.config)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if err := d.services.Orchestrate(ctx, d.folder); err != nil {
+	if err := d.services.Orchestrate(ctx, d.folder, defined); err != nil {
 		return fmt.Errorf("%w; %s", err, d.outage())
 	}
 	return nil

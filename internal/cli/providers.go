@@ -11,6 +11,6 @@ import (
 
 // loadProviders returns those of an embedded gateway.
 func loadProviders(cmd *cobra.Command) (providers.Set, error) {
-	set, err := providers.Load(cmd.Flag("config").Value.String(), os.Getenv)
+	set, err := providers.Load(command.ConfigOf(cmd), os.Getenv)
 	return set, command.Usage(err)
 }

@@ -10,54 +10,44 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v3"
 )
 
 const maxConfig = 1 << 20
 
-// A config is what a config file holds.
-type config struct {
+// A Config is what a config file holds. The zero Config stands for no file.
+type Config struct {
+	Path     string
 	settings map[string][]string
 	sections map[string]*yaml.Node
 }
 
-// readConfig returns the settings of the named file or, without a name, of the default one if there is one.
-func readConfig(path string) (string, map[string][]string, error) {
+type configKey struct{}
+
+// ConfigOf returns the config file of a command that [Execute] is running.
+func ConfigOf(cmd *cobra.Command) *Config { return cmd.Context().Value(configKey{}).(*Config) }
+
+// ReadConfig reads the named file or, without a name, the default one if there is one.
+func ReadConfig(path string) (*Config, error) {
 	if path == "" {
 		path = defaultConfig()
 		if _, err := os.Stat(path); err != nil {
-			return "", nil, nil // A service's user often has no home, or one that it cannot enter.
+			return &Config{}, nil // A service's user often has no home, or one that it cannot enter.
 		}
 	}
-	file, err := loadConfig(path)
-	if err != nil {
-		return path, nil, err
-	}
-	closeKeys(path, file.sections["providers"])
-	return path, file.settings, nil
-}
-
-func loadConfig(path string) (config, error) {
 	data, err := readHead(path, maxConfig+1)
 	switch {
 	case err != nil:
-		return config{}, fmt.Errorf("cannot read config file %s (%w); name another with --config", path, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot read config file %s (%w); name another with --config", path, errors.Unwrap(err))
 	case len(data) > maxConfig:
-		return config{}, fmt.Errorf("config file %s is larger than 1 MiB; name another with --config", path)
+		return nil, fmt.Errorf("config file %s is larger than 1 MiB; name another with --config", path)
 	}
-	file, err := parseConfig(data)
-	switch {
-	case err != nil:
-		return config{}, fmt.Errorf("config file %s: %w", path, err)
-	case len(file.sections) > 0 && isStream(path):
-		return config{}, fmt.Errorf("config file %s is a pipe, and one with providers or models is read twice; save it as a file", path)
+	file := &Config{Path: path, settings: map[string][]string{}, sections: map[string]*yaml.Node{}}
+	if err := file.parse(data); err != nil {
+		return nil, fmt.Errorf("config file %s: %w", path, err)
 	}
 	return file, nil
-}
-
-func isStream(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 // defaultConfig returns nothing for a user without a home.
@@ -80,22 +70,21 @@ func readHead(path string, limit int64) ([]byte, error) {
 
 const configForm = `write it in UTF-8, as lines of "name: value", and indent with plain spaces`
 
-func parseConfig(data []byte) (config, error) {
-	file := config{map[string][]string{}, map[string]*yaml.Node{}}
+func (c *Config) parse(data []byte) error {
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return file, nil
+			return nil
 		} else if err != nil {
-			return file, fmt.Errorf("%s; %s", strings.TrimPrefix(err.Error(), "yaml: "), configForm)
+			return fmt.Errorf("%s; %s", strings.TrimPrefix(err.Error(), "yaml: "), configForm)
 		}
 		root := document.Content[0]
 		if root.Kind != yaml.MappingNode && !isNull(root) {
-			return file, fmt.Errorf("line %d is not a setting; %s", root.Line, configForm)
+			return fmt.Errorf("line %d is not a setting; %s", root.Line, configForm)
 		}
 		for pair := range slices.Chunk(root.Content, 2) {
-			if err := file.add(pair[0].Value, pair[1]); err != nil {
-				return file, fmt.Errorf("line %d: %w", pair[0].Line, err)
+			if err := c.add(pair[0].Value, pair[1]); err != nil {
+				return fmt.Errorf("line %d: %w", pair[0].Line, err)
 			}
 		}
 	}
@@ -103,7 +92,7 @@ func parseConfig(data []byte) (config, error) {
 
 func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 
-func (c config) add(name string, node *yaml.Node) error {
+func (c *Config) add(name string, node *yaml.Node) error {
 	_, twice := c.settings[name]
 	switch {
 	case twice || c.sections[name] != nil:

@@ -39,7 +39,7 @@ func Execute(root *cobra.Command) int {
 	root.PersistentFlags().String("config", "", "YAML `file` of flag names and values (default pinion/config.yaml in the user's config folder)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		parsed = true
-		return Usage(fillFlags(cmd.Flags()))
+		return Usage(configure(cmd))
 	}
 	cmd, err := root.ExecuteC()
 	if err == nil {

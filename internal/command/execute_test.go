@@ -101,7 +101,7 @@ func TestWrongConfigFileIsRefusedInOneLine(t *testing.T) {
 func TestHomeThatIsNoFolderHasNoConfigFile(t *testing.T) {
 	t.Setenv("HOME", os.DevNull)
 	t.Setenv("XDG_CONFIG_HOME", "")
-	if _, file, err := readConfig(""); file != nil || err != nil {
+	if file, err := ReadConfig(""); err != nil || file.Path != "" || file.settings != nil {
 		t.Errorf("got %v, %v; want no file and no error", file, err)
 	}
 }

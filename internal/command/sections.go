@@ -9,16 +9,16 @@ import (
 	"github.com/pinion/pinion/internal/providerkey"
 )
 
-// sections are the parts of a config file that only a gateway understands.
-var sections = []string{"providers", "models"}
+// sections are the parts of a config file that are no flags. Only a program that needs one checks it.
+var sections = []string{"providers", "models", "agents"}
 
-// ConfigSections returns the providers and the models of a config file. Either may be nil.
-func ConfigSections(path string) (providers, models *yaml.Node, err error) {
-	if path == "" || isStream(path) {
-		return nil, nil, nil // The first reading has made sure that a stream has none.
+// Section returns a section, which may be absent. The first mistake that is found in it goes to *mistake.
+func (c *Config) Section(name string, mistake *error) Value {
+	node := c.sections[name]
+	if node == nil {
+		return Value{}
 	}
-	file, err := loadConfig(path)
-	return file.sections["providers"], file.sections["models"], err
+	return Value{mistake: mistake}.member(name, node.Line, node)
 }
 
 // BesideConfig returns what a path in a section of the config file stands for.
@@ -41,7 +41,7 @@ func closeKeys(configPath string, node *yaml.Node) {
 		if node.Kind != yaml.MappingNode || i%2 == 0 {
 			continue
 		}
-		switch name, value := Unalias(node.Content[i-1]).Value, Unalias(child).Value; {
+		switch name, value := unalias(node.Content[i-1]).Value, unalias(child).Value; {
 		case value == "":
 		case name == "key-env":
 			providerkey.AddVariable(value)
@@ -51,5 +51,5 @@ func closeKeys(configPath string, node *yaml.Node) {
 	}
 }
 
-// Unalias returns the node that a YAML alias stands for, or else node itself.
-func Unalias(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }
+// unalias returns the node that a YAML alias stands for, or else node itself.
+func unalias(node *yaml.Node) *yaml.Node { return cmp.Or(node.Alias, node) }

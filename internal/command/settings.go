@@ -2,12 +2,14 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -16,25 +18,32 @@ import (
 var settings = []string{
 	"nats", "creds", "nkey", "nats-user", "nats-password", "nats-token", "tlscert", "tlskey", "tlsca",
 	"data", "model", "thinking", "system", "retries", "fallback", "budget", "max-turns", "pool", "ask", "listen", "proxy-tokens",
-	"workspace", "sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout",
+	"workspace", "sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout", "skill-dir",
 	"slots", "max-sessions", "replicas", "lease", "heartbeat", "silence", "drain",
 }
 
 // paths are the settings that name a file or a folder.
-var paths = []string{"creds", "nkey", "tlscert", "tlskey", "tlsca", "data", "workspace", "allow-read", "allow-write", "mcp", "proxy-tokens"}
+var paths = []string{"creds", "nkey", "tlscert", "tlskey", "tlsca", "data", "workspace", "allow-read", "allow-write", "mcp", "skill-dir", "proxy-tokens"}
 
 func variableOf(flag string) string {
 	return "PINION_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// fillFlags sets the flags that the command line did not. They do not count as Changed.
-func fillFlags(flags *pflag.FlagSet) error {
-	path, _ := flags.GetString("config") // Execute has added it.
-	path, file, err := readConfig(expandHome(cmp.Or(path, os.Getenv("PINION_CONFIG"))))
+// configure reads the config file, which may be a pipe, once for the whole command.
+func configure(cmd *cobra.Command) error {
+	flag := cmd.Flag("config") // Execute has added it.
+	file, err := ReadConfig(expandHome(cmp.Or(flag.Value.String(), os.Getenv("PINION_CONFIG"))))
 	if err != nil {
 		return err
 	}
-	_ = flags.Lookup("config").Value.Set(path) // Any string is valid.
+	_ = flag.Value.Set(file.Path) // Any string is valid.
+	closeKeys(file.Path, file.sections["providers"])
+	cmd.SetContext(context.WithValue(cmd.Context(), configKey{}, file))
+	return fillFlags(cmd.Flags(), file)
+}
+
+// fillFlags sets the flags that the command line did not. They do not count as Changed.
+func fillFlags(flags *pflag.FlagSet, file *Config) error {
 	for _, name := range settings {
 		flag := flags.Lookup(name)
 		if flag == nil {
@@ -46,7 +55,7 @@ func fillFlags(flags *pflag.FlagSet) error {
 		case flag.Changed:
 			values = nil
 		case values[0] == "":
-			source, values = name+" in "+path, file[name]
+			source, values = name+" in "+file.Path, file.settings[name]
 		case many && slices.Contains(paths, name):
 			values = filepath.SplitList(values[0])
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/pinion/pinion/internal/gateway"
+	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/orchestrator"
 	"github.com/pinion/pinion/pkg/tool"
@@ -27,8 +28,8 @@ type Services struct {
 }
 
 // Orchestrate starts an orchestrator for the sessions of a folder.
-func (s *Services) Orchestrate(ctx context.Context, f *Folder) error {
-	o, err := orchestrator.Start(ctx, f.Conn, orchestrator.Config{Log: s.Log, Lease: lease, RouteEnded: f.RouteEnded})
+func (s *Services) Orchestrate(ctx context.Context, f *Folder, agents harness.Agents) error {
+	o, err := orchestrator.Start(ctx, f.Conn, orchestrator.Config{Agents: agents, Log: s.Log, Lease: lease, RouteEnded: f.RouteEnded})
 	if err == nil {
 		s.stops = append(s.stops, o.Shutdown)
 	}

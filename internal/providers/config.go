@@ -46,95 +46,97 @@ var (
 )
 
 // readConfig returns an entry for each built-in provider, and for each that the file adds.
-func readConfig(path string) (map[string]providerEntry, error) {
-	providers, models, err := command.ConfigSections(path)
-	if err != nil {
-		return nil, err
-	}
+func readConfig(file *command.Config) (map[string]providerEntry, error) {
+	var err error
 	entries := map[string]providerEntry{}
 	for name := range builtIns {
 		entries[name] = providerEntry{models: map[string]modelEntry{}}
 	}
-	for _, v := range sectionOf("providers", providers, &err).members() {
-		entries[v.name] = readProvider(v, path)
+	for _, v := range file.Section("providers", &err).Members() {
+		entries[v.Name] = readProvider(v, file.Path)
 	}
-	for _, v := range sectionOf("models", models, &err).members() {
-		prefix, id, _ := strings.Cut(v.name, "/")
+	for _, v := range file.Section("models", &err).Members() {
+		prefix, id, _ := strings.Cut(v.Name, "/")
 		if p, ok := entries[prefix]; ok && id != "" {
 			p.models[id] = readModel(v)
 		} else {
-			v.fail("name the model %.100q as PROVIDER/ID, where PROVIDER is one of: %s", v.name, strings.Join(slices.Sorted(maps.Keys(entries)), ", "))
+			v.Fail("name the model %.100q as PROVIDER/ID, where PROVIDER is one of: %s", v.Name, strings.Join(slices.Sorted(maps.Keys(entries)), ", "))
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("config file %s: %w", path, err)
+		return nil, fmt.Errorf("config file %s: %w", file.Path, err)
 	}
 	return entries, nil
 }
 
-func readProvider(v value, path string) providerEntry {
-	if !providerName.MatchString(v.name) {
-		v.fail("%.80q cannot name a provider; use up to 64 of a-z, 0-9, _ and -", v.name)
+func readProvider(v command.Value, path string) providerEntry {
+	if !providerName.MatchString(v.Name) {
+		v.Fail("%.80q cannot name a provider; use up to 64 of a-z, 0-9, _ and -", v.Name)
 	}
-	f := v.fields("api", "base-url", "key-env", "key-file", "key-command", "catalogue", "idle-timeout", "stream-options", "background", "limits")
+	f := v.Fields("api", "base-url", "key-env", "key-file", "key-command", "catalogue", "idle-timeout", "stream-options", "background", "limits")
 	p := providerEntry{
-		line: v.line, api: f["api"].text(), baseURL: f["base-url"].text(), shelf: f["catalogue"].text(),
-		idleTimeout:       f["idle-timeout"].duration(),
-		omitStreamOptions: !*cmp.Or(f["stream-options"].flag(), new(true)),
-		background:        *cmp.Or(f["background"].flag(), new(false)),
+		line: v.Line, api: f["api"].Text(), baseURL: f["base-url"].Text(), shelf: f["catalogue"].Text(),
+		idleTimeout:       f["idle-timeout"].Duration(),
+		omitStreamOptions: !*cmp.Or(f["stream-options"].Flag(), new(true)),
+		background:        *cmp.Or(f["background"].Flag(), new(false)),
 		limits:            readLimits(f["limits"]), models: map[string]modelEntry{},
 	}
 	p.readKey(v, f, path)
 	if p.api != "" && !slices.Contains(apis, p.api) {
-		f["api"].wrong("one of " + strings.Join(apis, ", "))
+		f["api"].Wrong("one of " + strings.Join(apis, ", "))
 	}
 	if p.shelf != "" && catalogue()[p.shelf].api == "" {
-		f["catalogue"].wrong("one of " + strings.Join(slices.Sorted(maps.Keys(catalogue())), ", "))
+		f["catalogue"].Wrong("one of " + strings.Join(slices.Sorted(maps.Keys(catalogue())), ", "))
 	}
-	_, isBuiltIn := builtIns[v.name]
+	_, isBuiltIn := builtIns[v.Name]
 	switch _, ok := parseURL(p.baseURL); {
 	case p.baseURL != "" && !ok:
-		f["base-url"].fail("base-url is not an HTTP address; write it like http://localhost:8080/v1")
+		f["base-url"].Fail("base-url is not an HTTP address; write it like http://localhost:8080/v1")
 	case p.baseURL == "" && !isBuiltIn:
-		v.fail("provider %s needs a base-url, since it is none of %s", v.name, strings.Join(slices.Sorted(maps.Keys(builtIns)), ", "))
+		v.Fail("provider %s needs a base-url, since it is none of %s", v.Name, strings.Join(slices.Sorted(maps.Keys(builtIns)), ", "))
 	}
 	return p
 }
 
 // readKey quotes no value, because a mistaken one is often the key itself.
-func (p *providerEntry) readKey(v value, f map[string]value, path string) {
-	if p.keyVariable = f["key-env"].text(); p.keyVariable != "" && !variableName.MatchString(p.keyVariable) {
-		f["key-env"].fail("key-env must be the name of a variable, in capitals and without $, such as ACME_API_KEY")
+func (p *providerEntry) readKey(v command.Value, f map[string]command.Value, path string) {
+	if p.keyVariable = f["key-env"].Text(); p.keyVariable != "" && !variableName.MatchString(p.keyVariable) {
+		f["key-env"].Fail("key-env must be the name of a variable, in capitals and without $, such as ACME_API_KEY")
 	}
-	if file := f["key-file"].text(); file != "" {
+	if file := f["key-file"].Text(); file != "" {
 		p.keyFile = command.BesideConfig(path, file)
 	}
-	if words, isList := f["key-command"].words(); len(words) > 0 {
+	if words, isList := f["key-command"].Words("a program and its arguments"); isList && len(words) == 0 {
+		f["key-command"].Fail("key-command must list a program and its arguments; put each in quotes")
+	} else if len(words) > 0 {
 		if !isList {
 			words = inShell(words[0])
 		} else if strings.HasPrefix(words[0], "~/") {
 			words[0] = command.BesideConfig(path, words[0])
 		}
-		p.keyCommand = &keyCommand{name: "the key-command of " + v.name, args: words, dir: filepath.Dir(path), timeout: commandTimeout}
+		p.keyCommand = &keyCommand{name: "the key-command of " + v.Name, args: words, dir: filepath.Dir(path), timeout: commandTimeout}
 	}
 	if p.keyVariable != "" && p.keyFile != "" || p.keyCommand != nil && p.keyVariable+p.keyFile != "" {
-		v.fail("%s has more than one of key-env, key-file and key-command; keep one", v.name)
+		v.Fail("%s has more than one of key-env, key-file and key-command; keep one", v.Name)
 	}
 }
 
-func readModel(v value) modelEntry {
-	f := v.fields("prices", "context-window", "output-limit", "reasoning", "images", "background", "limits")
+func readModel(v command.Value) modelEntry {
+	f := v.Fields("prices", "context-window", "output-limit", "reasoning", "images", "background", "limits")
 	m := modelEntry{
-		line: v.line, contextWindow: ifPositive(f["context-window"].count()), outputLimit: ifPositive(f["output-limit"].count()),
-		reasoning: f["reasoning"].flag(), images: f["images"].flag(), background: f["background"].flag(), limits: readLimits(f["limits"]),
+		line: v.Line, contextWindow: ifPositive(f["context-window"].Count()), outputLimit: ifPositive(f["output-limit"].Count()),
+		reasoning: f["reasoning"].Flag(), images: f["images"].Flag(), background: f["background"].Flag(), limits: readLimits(f["limits"]),
 	}
-	if f["prices"].node == nil {
+	if !f["prices"].IsSet() {
 		return m
 	}
-	prices := f["prices"].fields("input", "output", "cache-read", "cache-write")
-	input, output, read, write := prices["input"].price(), prices["output"].price(), prices["cache-read"].price(), prices["cache-write"].price()
+	prices := f["prices"].Fields("input", "output", "cache-read", "cache-write")
+	price := func(name string) *float64 {
+		return prices[name].Amount("US dollars for a million tokens, such as 2.5 or 0")
+	}
+	input, output, read, write := price("input"), price("output"), price("cache-read"), price("cache-write")
 	if input == nil || output == nil {
-		f["prices"].fail("prices needs both input and output, in US dollars for a million tokens; write 0 for what is free")
+		f["prices"].Fail("prices needs both input and output, in US dollars for a million tokens; write 0 for what is free")
 		return m
 	}
 	// Without a price of their own, cached tokens are input like any other.
@@ -143,10 +145,10 @@ func readModel(v value) modelEntry {
 	return m
 }
 
-func readLimits(v value) limit.Limits {
-	f := v.fields("concurrency", "requests-per-minute", "tokens-per-minute")
+func readLimits(v command.Value) limit.Limits {
+	f := v.Fields("concurrency", "requests-per-minute", "tokens-per-minute")
 	return limit.Limits{
-		Concurrency: int(f["concurrency"].count()), RequestsPerMinute: int(f["requests-per-minute"].count()),
-		TokensPerMinute: f["tokens-per-minute"].count(),
+		Concurrency: int(f["concurrency"].Count()), RequestsPerMinute: int(f["requests-per-minute"].Count()),
+		TokensPerMinute: f["tokens-per-minute"].Count(),
 	}
 }

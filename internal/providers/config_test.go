@@ -52,7 +52,7 @@ func TestWrongConfigIsRefusedWithItsLineAndTheCure(t *testing.T) {
 		"models: {anthropic/m: {prices: {input: 3, output: 15}}}": "line 1: the prices of anthropic/m need cache-read and cache-write too",
 	} {
 		path := write(t, filepath.Join(t.TempDir(), "config.yaml"), config)
-		_, err := Load(path, func(string) string { return "" })
+		_, err := load(path, func(string) string { return "" })
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("config %q: error = %v, want the file, %q and no secret", config, err, want)
 		}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/pkg/llm"
 )
 
@@ -42,11 +43,19 @@ func write(t *testing.T, path, content string) string {
 	return path
 }
 
+func load(path string, getenv func(string) string) (Set, error) {
+	file, err := command.ReadConfig(path)
+	if err != nil {
+		return Set{}, err
+	}
+	return Load(file, getenv)
+}
+
 func newRig(t *testing.T, config string, variables env) *rig {
 	t.Helper()
 	r := &rig{t: t, dir: t.TempDir(), answer: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }}
 	var err error
-	if r.Set, err = Load(write(t, filepath.Join(r.dir, "config.yaml"), config), func(name string) string { return variables[name] }); err != nil {
+	if r.Set, err = load(write(t, filepath.Join(r.dir, "config.yaml"), config), func(name string) string { return variables[name] }); err != nil {
 		t.Fatal(err)
 	}
 	server := httptest.NewServer(http.HandlerFunc(r.serve))

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/limit"
 	"github.com/pinion/pinion/pkg/llm"
 )
@@ -21,10 +22,10 @@ type Set struct {
 	providers map[string]*provider
 }
 
-// Load returns the built-in providers and those of the config file, if configPath names one.
+// Load returns the built-in providers and those of the config file.
 // It reads no key, and connects to nothing.
-func Load(configPath string, getenv func(string) string) (Set, error) {
-	entries, err := readConfig(configPath)
+func Load(file *command.Config, getenv func(string) string) (Set, error) {
+	entries, err := readConfig(file)
 	if err != nil {
 		return Set{}, err
 	}
@@ -38,7 +39,7 @@ func Load(configPath string, getenv func(string) string) (Set, error) {
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		p := newProvider(name, entries[name], getenv, client)
 		if err := p.checkAPI(); err != nil {
-			return Set{}, fmt.Errorf("config file %s: %w", configPath, err)
+			return Set{}, fmt.Errorf("config file %s: %w", file.Path, err)
 		}
 		set.providers[name] = p
 	}

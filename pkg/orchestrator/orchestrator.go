@@ -29,6 +29,10 @@ const DefaultMaxSessions = 10_000
 // Config describes an orchestrator. The zero Config has the defaults.
 type Config struct {
 	Hooks loop.Hooks
+	// Agents are the definitions that any lane may name. Give all orchestrators the same.
+	Agents harness.Agents
+	// Summarize, if set, is asked before a model is asked for any summary.
+	Summarize harness.SummaryHook
 	// Log defaults to [slog.Default].
 	Log *slog.Logger
 
@@ -69,7 +73,7 @@ func (c Config) Validate() error {
 	case c.Silence < 2*c.Heartbeat:
 		return fmt.Errorf("a silence of %v would take healthy tools for dead; make it at least twice the heartbeat of %v", c.Silence, c.Heartbeat)
 	}
-	return nil
+	return c.Agents.Validate()
 }
 
 // An Orchestrator owns sessions while they have something to do.
@@ -115,7 +119,7 @@ func Start(ctx context.Context, nc *nats.Conn, cfg Config) (*Orchestrator, error
 	health := wire.NewHealth(o.conn, o.log)
 	o.owners = harness.Config{
 		Store: &watchedStore{Store: natsstore.New(nc), log: o.log}, Hooks: &cfg.Hooks, Log: o.log,
-		Heartbeat: cfg.Heartbeat, Silence: cfg.Silence, Drain: drain.Done(),
+		Heartbeat: cfg.Heartbeat, Silence: cfg.Silence, Drain: drain.Done(), Agents: cfg.Agents, Summarize: cfg.Summarize,
 		Fleet: &fleet{Conn: o.conn, Health: health, running: o.running, log: o.log, layout: o.layout, roster: workers, routeEnded: cfg.RouteEnded},
 	}
 	o.chores.Go(func() { health.Run(o.running, func(time.Duration) {}) })
