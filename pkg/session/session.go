@@ -85,7 +85,7 @@ func (s *Session) take(after Position, c *storedCommit) (err error) {
 // until it knows whether they were stored, or ctx ends.
 func (s *Session) Commit(ctx context.Context, writes *Commit) error {
 	// Once stored, such entries would make the log unreadable for good.
-	if err := cmp.Or(writes.validate(), s.check(writes.Entries)); err != nil {
+	if err := cmp.Or(CheckName("session", s.id), writes.validate(), s.check(writes.Entries)); err != nil {
 		return fmt.Errorf("commit to session %s: %w", s.id, err)
 	}
 	c := &storedCommit{
@@ -109,6 +109,9 @@ func (s *Session) append(ctx context.Context, c *storedCommit) (Position, error)
 		position, err := s.store.Append(ctx, s.id, s.Position, data)
 		if err == nil {
 			return position, nil
+		}
+		if errors.Is(err, ErrUnwritable) || errors.Is(err, ErrDamaged) || errors.Is(err, ErrNewerFormat) {
+			return 0, err
 		}
 		// What stands in the way may be this very commit, from a try that got no answer.
 		if refusal := err; errors.Is(err, ErrFenced) || errors.Is(err, ErrFull) {
