@@ -134,6 +134,8 @@ type Result struct {
 	Cancelled bool `json:"cancelled"`
 	// HandedBack adds that no provider has seen the request.
 	HandedBack bool `json:"handedBack"`
+	// Orphaned stands in for a result that will never come, because the attempt's process is known to have ended.
+	Orphaned bool `json:"-"`
 }
 
 // A Refusal is an [llm.Error] on the wire.

@@ -35,6 +35,8 @@ type intent struct {
 	Safe bool `json:"safe"`
 	// Unstarted promises that no gateway has the request, so that the next owner need not wait for one.
 	Unstarted bool `json:"unstarted"`
+	// Unclaimed says that the attempt starts without a durable claim, so that a missing one proves nothing.
+	Unclaimed bool `json:"unclaimed"`
 	// Last is for the next owner, in case the executor is dead.
 	Last lastWords `json:"last"`
 
@@ -152,7 +154,7 @@ func (o *owner) declare(l *lane) {
 			in.ID, in.Target, in.Declared = effect.NewID(o.log.Commits+1), target, now
 			if in.kind() == effect.Tool {
 				_, spec := l.machine.Call(in.Effect)
-				in.Safe = spec.Replay == tool.ReplaySafe
+				in.Safe, in.Unclaimed = spec.Replay == tool.ReplaySafe, o.sole
 			}
 			l.dirty = true
 		}
@@ -196,7 +198,7 @@ func (o *owner) inherit(l *lane) {
 		if in.ID == "" {
 			continue
 		}
-		in.seen.started = in.kind() == effect.Model && !in.Unstarted
+		in.seen.started = in.kind() == effect.Model && !in.Unstarted || in.Unclaimed
 		in.seen.presumed, in.seen.tail, in.seen.usage = in.seen.started, in.Last.Tail, in.Last.Usage
 		if in.Last.Silence > 0 {
 			// The executor still gets time to answer, and no later owner counts this silence again.

@@ -94,6 +94,9 @@ func (o *owner) lane(name string) (*lane, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load lane %s of session %s: %w", name, o.wake.Session, err)
 	}
+	if l.fresh {
+		l.settings = o.defaults.with(&l.settings)
+	}
 	o.lanes = append(o.lanes, l)
 	return l, nil
 }

@@ -39,6 +39,11 @@ type Config struct {
 
 	// Drain, once closed, makes every owner hand its session over.
 	Drain <-chan struct{}
+
+	// sole says that the owners are those of a [Harness], which has neither numbered wakes nor durable claims.
+	sole bool
+	// defaults are the settings that a session starts with.
+	defaults Settings
 }
 
 func (c *Config) heartbeat() time.Duration { return cmp.Or(c.Heartbeat, effect.DefaultHeartbeat) }
@@ -121,7 +126,9 @@ func contend(ctx context.Context, cfg *Config, wake Wake, inbox chan Input) (_ E
 		if err := decode(log.Registers, epochKey, &last); err != nil {
 			return Retry, err
 		}
-		if wake.Number <= last.Wake {
+		if cfg.sole {
+			wake.Number = last.Wake // A fleet that comes back to the store finds its own number.
+		} else if wake.Number <= last.Wake {
 			return Replace, nil
 		}
 		o := newOwner(ctx, cfg, wake, log, inbox)

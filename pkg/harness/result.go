@@ -13,6 +13,14 @@ import (
 
 // onResult settles an attempt.
 func (o *owner) onResult(l *lane, in *intent, result *effect.Result) {
+	if result.Orphaned {
+		if in.untaken() || in.Deferred != nil {
+			l.undeclare(in)
+		} else {
+			o.giveUp(l, in)
+		}
+		return
+	}
 	if in.Deferred != nil {
 		o.onDeferredResult(l, in, result)
 		return
