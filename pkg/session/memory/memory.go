@@ -23,6 +23,9 @@ var _ session.Store = (*Store)(nil)
 
 // Append implements [session.Store].
 func (s *Store) Append(_ context.Context, id string, after session.Position, data []byte) (session.Position, error) {
+	if err := session.CheckName("session", id); err != nil {
+		return 0, err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if after != session.Position(len(s.logs[id])) {
@@ -43,12 +46,16 @@ func (s *Store) log(id string) [][]byte {
 
 // Last implements [session.Store].
 func (s *Store) Last(_ context.Context, id string) (session.Position, error) {
-	return session.Position(len(s.log(id))), nil
+	return session.Position(len(s.log(id))), session.CheckName("session", id)
 }
 
 // Read implements [session.Store].
 func (s *Store) Read(_ context.Context, id string, after session.Position) iter.Seq2[session.Record, error] {
 	return func(yield func(session.Record, error) bool) {
+		if err := session.CheckName("session", id); err != nil {
+			yield(session.Record{}, err)
+			return
+		}
 		log := s.log(id)
 		for i := after; i < session.Position(len(log)); i++ {
 			if log[i] != nil && !yield(session.Record{Position: i + 1, Data: log[i]}, nil) {
@@ -67,10 +74,13 @@ func (s *Store) Sessions(context.Context) ([]string, error) {
 
 // Trim implements [session.Store].
 func (s *Store) Trim(_ context.Context, id string, first session.Position) error {
+	if err := session.CheckName("session", id); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if log := slices.Clone(s.logs[id]); 0 < first && first <= session.Position(len(log)) { // A reader may have the old list.
-		clear(log[:first-1])
+	if log := slices.Clone(s.logs[id]); first > 0 && len(log) > 0 { // A reader may have the old list.
+		clear(log[:min(first, session.Position(len(log)))-1])
 		s.logs[id] = log
 	}
 	delete(s.checkpoints, id)
@@ -79,6 +89,9 @@ func (s *Store) Trim(_ context.Context, id string, first session.Position) error
 
 // SetCheckpoint implements [session.Store].
 func (s *Store) SetCheckpoint(_ context.Context, id string, data []byte) error {
+	if err := session.CheckName("session", id); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.checkpoints == nil {
