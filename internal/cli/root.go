@@ -31,7 +31,7 @@ func Root() *cobra.Command {
 	root.AddCommand(
 		a.runCommand(), a.resumeCommand(), a.steerCommand(), a.followUpCommand(), a.abortCommand(),
 		a.approveCommand(), a.denyCommand(),
-		a.sessionsCommand(), a.showCommand(), a.usageCommand(), a.modelsCommand(),
+		a.sessionsCommand(), a.searchCommand(), a.showCommand(), a.usageCommand(), a.modelsCommand(),
 		a.serveCommand(), a.demoCommand(), a.benchCommand(),
 	)
 	return root

@@ -1,20 +1,22 @@
 package cli
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pinion/pinion/internal/command"
-	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/index"
 )
 
 func (a *app) sessionsCommand() *cobra.Command {
-	var asJSON bool
+	var (
+		most   limit[int]
+		asJSON bool
+	)
 	cmd := &cobra.Command{
 		Use:   "sessions",
 		Short: "List the sessions, the most recently changed first",
@@ -24,7 +26,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			list, err := read(cmd.Context(), d, d.Sessions)
+			list, err := a.listSessions(cmd, d, index.Filter{Limit: most.value})
 			d.close() // A pager must not keep the data folder's server waiting.
 			switch {
 			case err != nil:
@@ -38,38 +40,42 @@ func (a *app) sessionsCommand() *cobra.Command {
 			return printSessions(cmd, d, list)
 		},
 	}
+	cmd.Flags().Var(&most, "limit", "list at most this `number` of sessions")
 	jsonFlag(cmd, &asJSON, "the sessions")
 	return cmd
 }
 
-func printJSON[T any](cmd *cobra.Command, records []T) error {
-	for i := range records {
-		data, err := json.Marshal(&records[i])
-		if err == nil {
-			err = writeJSON(cmd.OutOrStdout(), data)
+// printSessions gives each lane a row, but only counts those of subagents.
+func printSessions(cmd *cobra.Command, d *deployment, list []index.Summary) error {
+	return printTable(cmd, "SESSION\tLANE\tUPDATED\tMODEL\tNAME\tSTATE", func(row func(cells ...string)) {
+		for _, s := range list {
+			if s.Problem != "" {
+				row(s.ID, "", "", "", "", "set aside: "+oneLine(s.Problem, 300))
+			}
+			for i := range s.Lanes {
+				if lane := &s.Lanes[i]; lane.Parent == "" {
+					row(s.ID, lane.Name, s.Updated.Local().Format(time.DateTime), oneLine(lane.Settings.Model, 60),
+						oneLine(cmp.Or(s.Name, s.Prompt), 40), d.stateOf(lane)+subagentsOf(lane, s.Lanes))
+				}
+			}
 		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	})
 }
 
-func printSessions(cmd *cobra.Command, d *deployment, list []client.Summary) error {
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	// The table keeps a write's error for Flush.
-	_, _ = fmt.Fprintln(table, "SESSION\tLANE\tUPDATED\tMODEL\tSTATE")
-	for _, s := range list {
-		if s.Problem != "" {
-			_, _ = fmt.Fprintf(table, "%s\t\t\t\tset aside: %s\n", s.ID, oneLine(s.Problem, 300))
-		}
-		for i := range s.Lanes {
-			lane := &s.Lanes[i]
-			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
-				s.ID, lane.Name, s.Updated.Local().Format(time.DateTime), oneLine(lane.Settings.Model, 60), d.stateOf(lane))
+func subagentsOf(parent *harness.LaneStatus, lanes []harness.LaneStatus) string {
+	working := 0
+	for i := range lanes {
+		if lanes[i].Running && lanes[i].Parent == parent.Name {
+			working++
 		}
 	}
-	return table.Flush()
+	switch working {
+	case 0:
+		return ""
+	case 1:
+		return ", 1 subagent"
+	}
+	return fmt.Sprintf(", %d subagents", working)
 }
 
 func (d *deployment) stateOf(lane *harness.LaneStatus) string {

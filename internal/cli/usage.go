@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pinion/pinion/internal/command"
-	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/index"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -46,7 +46,7 @@ func (a *app) usageCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = d.sumLedgers(cmd.Context(), sums, args)
+			err = a.sumLedgers(cmd, d, sums, args)
 			d.close() // A pager must not keep the data folder's server waiting.
 			if err != nil {
 				return withCure(cmd, err)
@@ -70,18 +70,18 @@ func takesOptional(name string) cobra.PositionalArgs {
 }
 
 // sumLedgers adds the sessions with the given ids to sums, or else all that there are.
-func (d *deployment) sumLedgers(ctx context.Context, sums *tally, ids []string) error {
+func (a *app) sumLedgers(cmd *cobra.Command, d *deployment, sums *tally, ids []string) error {
 	if len(ids) == 0 {
-		list, err := read(ctx, d, d.Sessions)
+		list, err := a.listSessions(cmd, d, index.Filter{})
 		if err != nil {
 			return err
 		}
-		for _, s := range slices.DeleteFunc(list, func(s client.Summary) bool { return s.Problem == "" && s.Updated.Before(sums.since) }) {
+		for _, s := range slices.DeleteFunc(list, func(s index.Summary) bool { return s.Problem == "" && s.Updated.Before(sums.since) }) {
 			ids = append(ids, s.ID)
 		}
 	}
 	var mu sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(cmd.Context())
 	group.SetLimit(parallelLedgers)
 	for _, id := range ids {
 		group.Go(func() error {

@@ -31,6 +31,15 @@ func DataFolder(named string) (string, error) {
 	return filepath.Join(state, "pinion"), nil
 }
 
+// CacheFolder returns where the user's indexes of other deployments are.
+func CacheFolder() (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(cache, "pinion"), nil
+}
+
 // ToolState returns where in a data folder the tools keep build caches and saved output.
 func ToolState(data string) string { return filepath.Join(data, "tools") }
 
@@ -38,7 +47,8 @@ func ToolState(data string) string { return filepath.Join(data, "tools") }
 // credentials. The default ones count even when others are named, since other runs use them.
 func Private(flags *pflag.FlagSet) (found []string) {
 	data, _ := DataFolder("")
-	candidates := append(providerkey.Files(), data, defaultConfig())
+	cache, _ := CacheFolder()
+	candidates := append(providerkey.Files(), data, cache, defaultConfig())
 	for _, name := range []string{"data", "config", "creds", "nkey", "tlskey"} {
 		path, _ := flags.GetString(name)
 		candidates = append(candidates, path, expandHome(os.Getenv(variableOf(name))))
