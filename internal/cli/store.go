@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/pinion/pinion/internal/wire"
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// A patientStore rides out a change of host or an election at each step. A fork,
+// an export, an import or a deletion cannot be tried again as a whole, as a read can.
+type patientStore struct {
+	session.Store
+	d *deployment
+}
+
+func (d *deployment) patientStore() session.Store { return patientStore{d.Store(), d} }
+
+func (s patientStore) Last(ctx context.Context, id string) (session.Position, error) {
+	return read(ctx, s.d, func(ctx context.Context) (session.Position, error) { return s.Store.Last(ctx, id) })
+}
+
+func (s patientStore) Trim(ctx context.Context, id string, first session.Position) error {
+	_, err := read(ctx, s.d, func(ctx context.Context) (any, error) { return nil, s.Store.Trim(ctx, id, first) })
+	return err
+}
+
+func (s patientStore) Read(ctx context.Context, id string, after session.Position) iter.Seq2[session.Record, error] {
+	return func(yield func(session.Record, error) bool) {
+		for at, more := after, true; more; {
+			var err error
+			// Each try that gets further has its own patience.
+			more, err = read(ctx, s.d, func(ctx context.Context) (bool, error) {
+				from := at
+				for record, err := range s.Store.Read(ctx, id, from) {
+					switch {
+					case err != nil && at == from:
+						return false, err
+					case err != nil:
+						return true, nil
+					case !yield(record, nil):
+						return false, nil
+					}
+					at = record.Position
+				}
+				return false, nil
+			})
+			if err != nil {
+				yield(session.Record{}, err)
+			}
+		}
+	}
+}
+
+// makeStreams lets a command write a session without an orchestrator. On a fleet, only those make streams.
+func (d *deployment) makeStreams(ctx context.Context) error {
+	conn := wire.New(d.conn)
+	_, err := read(ctx, d, func(ctx context.Context) (any, error) {
+		if d.folder != nil {
+			return nil, conn.SetUp(ctx, 0)
+		}
+		return conn.JS.Stream(ctx, wire.LogStream)
+	})
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return fmt.Errorf("this NATS server has no stream %s yet; start an orchestrator on it first", wire.LogStream)
+	}
+	return err
+}

@@ -1,0 +1,174 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pinion/pinion/internal/codec"
+)
+
+// ExportType is the type of an export's first line.
+const ExportType = "pinion.session"
+
+// The types of its other lines.
+const (
+	lineCommit = "commit"
+	lineEnd    = "end"
+)
+
+// An exportLine leaves out what belongs to one log, such as a commit's id, so that a copy exports the same lines.
+type exportLine struct {
+	Type string `json:"type"`
+	// The header's Version is the format of the commits.
+	Version int    `json:"version"`
+	Session string `json:"session"`
+
+	// Number counts the lines after the header, the last one included.
+	Number uint64 `json:"number"`
+	Time   int64  `json:"time"`
+	Writes Commit `json:"writes"`
+	// Registers stand in for those of Writes, since a map has no order.
+	Registers []registerWrite `json:"registers"`
+	Events    []storedEvent   `json:"events"`
+}
+
+type registerWrite struct {
+	Key string `json:"key"`
+	// Value is nil to delete the register.
+	Value *Register `json:"value"`
+}
+
+// Export writes a session's commits as JSON lines, without the registers that omit chooses.
+// It holds one commit at a time, and calls w once for each line.
+func Export(ctx context.Context, store Store, id string, w io.Writer, omit func(key string) bool) error {
+	write := func(line *exportLine) error {
+		_, err := w.Write(append(codec.ToJSON(codec.Marshal(line)), '\n'))
+		return err
+	}
+	if err := write(&exportLine{Type: ExportType, Version: format, Session: id}); err != nil {
+		return err
+	}
+	var (
+		state   State
+		written uint64
+		failed  error
+	)
+	err := state.read(ctx, store, id, func(position Position, c *storedCommit) error {
+		state.apply(position, c)
+		line := lineOf(c, omit)
+		switch {
+		case c.Writes.Resets && written > 0:
+			failed = fmt.Errorf("session %s was deleted while it was being exported", id)
+		case written == 0 && line.Writes.Empty() && len(line.Registers)+len(line.Events) == 0:
+			// The log of an id that is used again begins with what the deletion left.
+		default:
+			written++
+			line.Number = written
+			failed = write(line)
+		}
+		return failed
+	})
+	switch {
+	case failed != nil:
+		return failed
+	case err != nil:
+		return err
+	case state.Unfinished || written == 0:
+		return fmt.Errorf("export session %s: %w", id, ErrUnfinished)
+	}
+	return write(&exportLine{Type: lineEnd, Number: written + 1})
+}
+
+func lineOf(c *storedCommit, omit func(key string) bool) *exportLine {
+	line := &exportLine{Type: lineCommit, Time: c.Time, Writes: c.Writes, Events: c.Events}
+	line.Writes.Registers, line.Writes.Resets, line.Writes.Unfinished = nil, false, false
+	for _, key := range slices.Sorted(maps.Keys(c.Writes.Registers)) {
+		if !omit(key) {
+			line.Registers = append(line.Registers, registerWrite{Key: key, Value: c.Writes.Registers[key]})
+		}
+	}
+	return line
+}
+
+// ReadExport reads what [Export] wrote. Each commit must also pass check.
+// An error is about the last line that was taken.
+func ReadExport(lines iter.Seq[[]byte], check func(*Commit) error) (*Draft, error) {
+	d, begun, ended := NewDraft(), false, false
+	for text := range lines {
+		line, err := decodeLine(text)
+		switch {
+		case ended:
+			err = errors.New("more follows the end of the export; a file holds one session")
+		case line.Version > format:
+			err = ErrNewerFormat
+		case err != nil:
+		case !begun && (line.Type != ExportType || line.Version < 1):
+			err = fmt.Errorf("an export begins with a line that has the type %s and a version", ExportType)
+		case !begun:
+			begun = true
+		case line.Type != lineCommit && line.Type != lineEnd:
+			err = fmt.Errorf("a line of type %.40q has no place here", line.Type)
+		case line.Number != d.log.Commits+1:
+			err = fmt.Errorf("number %d stands where %d belongs, so lines are missing or out of order", line.Number, d.log.Commits+1)
+		case line.Type == lineEnd:
+			ended = true
+		default:
+			err = d.addLine(line, check)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if !ended {
+		return nil, errors.New("the file is cut short after this line; copy or export it again")
+	}
+	return d, nil
+}
+
+func decodeLine(text []byte) (*exportLine, error) {
+	line := new(exportLine)
+	data, err := codec.FromJSON(text)
+	if err == nil {
+		err = codec.Unmarshal(data, line)
+	}
+	return line, err
+}
+
+func (d *Draft) addLine(line *exportLine, check func(*Commit) error) error {
+	c := &storedCommit{Time: line.Time, Writes: line.Writes, Events: line.Events}
+	if c.Writes.Resets || c.Writes.Unfinished || c.Writes.Registers != nil {
+		return errors.New("the commit has writes that no export has")
+	}
+	c.Writes.Registers = make(map[string]*Register, len(line.Registers))
+	for _, write := range line.Registers {
+		c.Writes.Registers[write.Key] = write.Value
+	}
+	if err := d.add(c); err != nil {
+		return err
+	}
+	for _, write := range line.Registers {
+		if err := d.log.checkRegister(write.Key, write.Value); err != nil {
+			return fmt.Errorf("register %.140q: %w", write.Key, err)
+		}
+	}
+	return check(&c.Writes)
+}
+
+// checkRegister checks the kinds of register that this package defines.
+func (s *Session) checkRegister(key string, r *Register) error {
+	switch name, isFact := strings.CutPrefix(key, factPrefix); {
+	case r == nil:
+	case isFact:
+		kind, key, _ := strings.Cut(name, ".")
+		return (&Fact{Kind: FactKind(kind), Key: key, Value: string(r.Data)}).Validate()
+	case strings.HasPrefix(key, leafPrefix) && len(r.Data) > 0 && s.Entry(string(r.Data)) == nil:
+		return fmt.Errorf("%w: %.140q", ErrNoEntry, r.Data)
+	}
+	return nil
+}
