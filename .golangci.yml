@@ -15,7 +15,7 @@ linters:
         # The core knows no transport and no provider, so a simulation runs the code that a fleet does.
         core:
           files:
-            - "**/pkg/{llm,tool,events,loop,harness}/**"
+            - "**/pkg/{llm,tool,events,loop,harness,skills}/**"
             - "**/pkg/session/*.go"
             - "**/pkg/session/memory/**"
             - "**/internal/{codec,deferral,effect}/**"

@@ -31,7 +31,7 @@ func main() {
 		if err := box.Start(ctx, log); err != nil {
 			return nil, command.Usage(err)
 		}
-		cfg.Log, cfg.Tools = log, box.Tools()
+		cfg.Log, cfg.Tools, cfg.Brief = log, box.Tools(), box.Brief
 		w, err := worker.Start(nc, cfg)
 		if err == nil {
 			box.Supply(w)

@@ -48,7 +48,7 @@ func (a *app) demo(cmd *cobra.Command, project string, asJSON bool) error {
 		return err
 	}
 	defer d.close()
-	var tools toolbox.Config
+	tools := toolbox.Config{NoHomeSkills: true}
 	tools.Workspace, tools.StateDir = project, command.ToolState(filepath.Dir(project))
 	if tier, _ := sandbox.Probe(); tier == sandbox.None {
 		tools.Sandbox.Off = true

@@ -17,6 +17,7 @@ import (
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/tool"
+	"github.com/pinion/pinion/pkg/worker"
 )
 
 const (
@@ -93,7 +94,11 @@ func (d *deployment) execute(ctx context.Context, model llm.Model, tools []tool.
 }
 
 func (d *deployment) startExecutors(route string, model llm.Model, tools []tool.Tool) error {
-	w, err := d.services.Execute(d.conn, route, model, tools)
+	cfg := worker.Config{Tools: tools}
+	if d.tools != nil {
+		cfg.Brief = d.tools.Brief
+	}
+	w, err := d.services.Execute(d.conn, route, model, cfg)
 	if err == nil && d.tools != nil {
 		d.tools.Supply(w)
 	}

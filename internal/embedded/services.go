@@ -13,7 +13,6 @@ import (
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/orchestrator"
-	"github.com/pinion/pinion/pkg/tool"
 	"github.com/pinion/pinion/pkg/worker"
 )
 
@@ -46,13 +45,15 @@ func (s *Services) Hold(f *Folder, route string) error {
 }
 
 // Execute starts a worker and a gateway for a route, or for all runs without one if route is empty.
-func (s *Services) Execute(nc *nats.Conn, route string, model llm.Model, tools []tool.Tool) (*worker.Worker, error) {
+// It fills in the worker's pool and log.
+func (s *Services) Execute(nc *nats.Conn, route string, model llm.Model, cfg worker.Config) (*worker.Worker, error) {
 	g, err := gateway.Start(nc, gateway.Config{Route: route, Model: model, Log: s.Log})
 	if err != nil {
 		return nil, err
 	}
 	s.stops = append(s.stops, g.Shutdown)
-	w, err := worker.Start(nc, worker.Config{Pool: route, Tools: tools, Log: s.Log})
+	cfg.Pool, cfg.Log = route, s.Log
+	w, err := worker.Start(nc, cfg)
 	if err == nil {
 		s.stops = append(s.stops, w.Shutdown)
 	}

@@ -11,14 +11,14 @@ const NoRepository = "not a git repository"
 
 // Opening returns what a user should allow for a canonical path to be reached: its folder, unless that is too much.
 func Opening(path string) string {
-	if dir := filepath.Dir(path); !tooWide(dir) {
+	if dir := filepath.Dir(path); !TooWide(dir) {
 		return dir
 	}
 	return path
 }
 
-// tooWide reports whether a folder holds the user's home, and so their keys. People paste the flag that they are shown.
-func tooWide(dir string) bool {
+// TooWide reports whether a folder holds the user's home, and so their keys. People paste the flag that they are shown.
+func TooWide(dir string) bool {
 	home, err := os.UserHomeDir()
 	if err == nil {
 		home, err = filepath.EvalSymlinks(home)
@@ -28,7 +28,7 @@ func tooWide(dir string) bool {
 
 // ExplainRepository names the cure if the repository with that main folder is out of view.
 func (v View) ExplainRepository(main string) string {
-	if access, _ := v.At(filepath.Join(main, ".git")); access != Outside || main == "" || tooWide(main) {
+	if access, _ := v.At(filepath.Join(main, ".git")); access != Outside || main == "" || TooWide(main) {
 		return ""
 	}
 	return fmt.Sprintf("The git repository is in %s, outside the sandbox; do not make another. "+

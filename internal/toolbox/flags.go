@@ -14,14 +14,16 @@ import (
 )
 
 // Flags are those that [Config.Register] adds. Only the process that runs the tools may have them.
-var Flags = []string{"sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout"}
+var Flags = []string{"sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout", "skill-dir"}
 
 // A Config says which tools a worker has, and what they may reach.
 type Config struct {
 	// The program fills in Workspace and StateDir.
 	coding.LocalConfig
-	mcpFile  string
-	timeouts []string
+	// NoHomeSkills leaves out the skills in the user's home folder.
+	NoHomeSkills bool
+	mcpFile      string
+	timeouts     []string
 }
 
 // Register adds [Flags].
@@ -36,6 +38,7 @@ func (c *Config) Register(flags *pflag.FlagSet) {
 	flags.Var((*countLimit)(&box.MaxProcesses), "max-processes",
 		"`number` of one command's processes and threads, or none (default "+strconv.Itoa(sandbox.DefaultMaxProcesses)+")")
 	flags.StringVar(&c.mcpFile, "mcp", "", "mcpServers JSON `file` of servers whose tools to add; they run outside the sandbox")
+	flags.StringArrayVar(&c.SkillDirs, "skill-dir", nil, "`folder` of skills besides .agents/skills of the workspace and the home (repeatable)")
 	flags.StringSliceVar(&c.timeouts, "timeout", nil, "how long a tool's calls may run, as `TOOL=DURATION` (repeatable)")
 }
 

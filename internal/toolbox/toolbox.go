@@ -4,7 +4,7 @@
 // The caller must:
 //
 //  1. [Config.Open] a Box, which reports mistakes and starts nothing,
-//  2. [Box.Start] it, and start a worker with [Box.Tools],
+//  2. [Box.Start] it, and start a worker with [Box.Tools] and [Box.Brief],
 //  3. have it [Box.Supply] that worker with tools that come and go,
 //  4. [Box.Close] it once the worker has shut down.
 package toolbox
@@ -13,13 +13,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pinion/pinion/internal/mcp"
 	"github.com/pinion/pinion/pkg/coding"
+	"github.com/pinion/pinion/pkg/skills"
 	"github.com/pinion/pinion/pkg/tool"
 	"github.com/pinion/pinion/pkg/worker"
 )
@@ -47,6 +51,9 @@ func (c Config) Open(hidden ...string) (_ *Box, err error) {
 	if b.timeouts, err = parseTimeouts(c.timeouts); err != nil {
 		return nil, err
 	}
+	if home, err := os.UserHomeDir(); err == nil && !c.NoHomeSkills {
+		c.SkillDirs = append(slices.Clip(c.SkillDirs), filepath.Join(home, skills.Folder))
+	}
 	if b.env, err = coding.OpenLocal(c.LocalConfig); err != nil {
 		return nil, err
 	}
@@ -61,6 +68,12 @@ func (c Config) Open(hidden ...string) (_ *Box, err error) {
 
 // Start starts the MCP servers, if there are any, and waits a while for their tools.
 func (b *Box) Start(ctx context.Context, log *slog.Logger) error {
+	for _, dir := range b.cfg.SkillDirs {
+		// It is no error, since one config file serves many projects.
+		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+			log.Warn("--skill-dir names a folder that does not exist", "folder", dir)
+		}
+	}
 	if b.log = log; b.servers == nil {
 		return nil
 	}
@@ -89,6 +102,9 @@ func (b *Box) with(served []tool.Tool) []tool.Tool {
 	}
 	return tools
 }
+
+// Brief returns AGENTS.md and the skills as they are now.
+func (b *Box) Brief(ctx context.Context, q skills.Query) *skills.Briefing { return b.env.Brief(ctx, q) }
 
 // Supply keeps w's tools up to date.
 func (b *Box) Supply(w *worker.Worker) {

@@ -24,6 +24,9 @@ type LocalConfig struct {
 	StateDir string
 	// PassEnv names variables of this process that commands get beyond the usual few.
 	PassEnv []string
+	// SkillDirs names folders of skills besides the workspace's own, such as the one in the user's home.
+	// They need not exist yet. The tools can read them, and the skills to which the user has linked from them.
+	SkillDirs []string
 	// Sandbox is the boundary of the tools. Its zero value is the strictest.
 	Sandbox Sandbox
 }
@@ -32,6 +35,7 @@ type LocalConfig struct {
 type Local struct {
 	// workspace is canonical.
 	workspace   string
+	skillDirs   []string
 	sandbox     Sandbox
 	boundary    boundary
 	state       stateFolder
@@ -55,6 +59,15 @@ func OpenLocal(cfg LocalConfig) (_ *Local, err error) {
 			return nil, fmt.Errorf("find state folder %s: %w", cfg.StateDir, err)
 		}
 		l.sandbox.Hidden = append(slices.Clip(l.sandbox.Hidden), cfg.StateDir)
+	}
+	for _, dir := range cfg.SkillDirs {
+		if dir == "" { // An unset shell variable must not open the current folder.
+			return nil, errors.New("--skill-dir is empty; name a folder")
+		}
+		if dir, err = filepath.Abs(dir); err != nil {
+			return nil, fmt.Errorf("find a folder of skills: %w", err)
+		}
+		l.skillDirs = append(l.skillDirs, dir)
 	}
 	if l.boundary, err = newBoundary(cfg.Workspace, l.sandbox); err != nil {
 		return nil, err
@@ -84,6 +97,7 @@ func (l *Local) Exec(ctx context.Context, command string, output io.Writer) (Exi
 	} else if cmd.Policy, cmd.Env, err = l.confine(); err != nil {
 		return Exit{}, err
 	} else {
+		cmd.Policy.View = l.withSkills(ctx, cmd.Policy.View)
 		output = io.MultiWriter(&printed, output)
 	}
 	exit, err := sandbox.Run(ctx, cmd, output)

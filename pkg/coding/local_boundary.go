@@ -1,6 +1,7 @@
 package coding
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -72,8 +73,11 @@ func (b *boundary) allow(path string, access sandbox.Access) error {
 
 // admit checks that the file tools may have that access to a canonical path. It returns
 // a folder above the path that no command can move, from which to walk to it.
-func (l *Local) admit(path string, want sandbox.Access) (base string, err error) {
+func (l *Local) admit(ctx context.Context, path string, want sandbox.Access) (base string, err error) {
 	view := l.boundary.view
+	if access, _ := view.At(path); access == sandbox.Outside {
+		view = l.withSkills(ctx, view)
+	}
 	if want == sandbox.Write {
 		view = l.guardGit(view)
 	}

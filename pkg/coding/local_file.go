@@ -19,12 +19,7 @@ func (l *Local) Open(ctx context.Context, path string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, name, err := at.openParent(false)
-	if err != nil {
-		return nil, withCode(err)
-	}
-	defer func() { _ = dir.Close() }()
-	file, err := openRegular(dir, name, os.O_RDONLY)
+	file, err := at.open()
 	if err != nil {
 		return nil, withCode(err)
 	}

@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// maxLinks ends a loop of symbolic links.
-	maxLinks = 40
 	// maxPathBytes is the longest path that Linux accepts.
 	maxPathBytes = 4096
 
@@ -121,7 +119,7 @@ func (l *Local) locate(ctx context.Context, path string, want sandbox.Access) (l
 	if want == sandbox.Read && l.isOutput(path) {
 		return location{path, filepath.Dir(path)}, nil
 	}
-	base, err := l.admit(path, want)
+	base, err := l.admit(ctx, path, want)
 	return location{path, base}, err
 }
 
@@ -132,6 +130,16 @@ func (at location) openParent(create bool) (dir *os.Root, name string, err error
 	}
 	dir, err = openBelow(at.base, filepath.Dir(at.path), create)
 	return dir, filepath.Base(at.path), err
+}
+
+// open opens the regular file at that location for reading.
+func (at location) open() (*os.File, error) {
+	dir, name, err := at.openParent(false)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = dir.Close() }()
+	return openRegular(dir, name, os.O_RDONLY)
 }
 
 // under does not clean the result, because "link/.." is the parent of the link's target.
@@ -157,7 +165,7 @@ func followLinks(path string, links *int) (string, error) {
 	}
 	path = filepath.Join(dir, base)
 	if target, err := os.Readlink(path); err == nil {
-		if *links++; *links > maxLinks {
+		if *links++; *links > sandbox.MaxLinks {
 			return "", fmt.Errorf("%w: the path's symbolic links form a loop; look at them with ls -l", ErrInvalid)
 		}
 		return followLinks(under(dir, target), links)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // ErrNotFound refuses the name of a skill that a lane does not have.
@@ -57,10 +58,22 @@ const (
 )
 
 var (
-	escape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&apos;").Replace
+	entities = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `"`, "&quot;", "'", "&apos;")
 	// ownTag matches the tags that give a briefing its structure.
 	ownTag = regexp.MustCompile(`<(/?(?:workspace_briefing|project_instructions|available_skills|invoked_skill))`)
 )
+
+func escape(text string) string { return entities.Replace(printable(text)) }
+
+// printable returns text on one line, and without what XML cannot hold or a terminal would obey.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || r == 0xFFFE || r == 0xFFFF {
+			return ' '
+		}
+		return r
+	}, text)
+}
 
 // defuse keeps Markdown within its element. To escape all of it would garble the code in it.
 func defuse(markdown string) string { return ownTag.ReplaceAllString(markdown, "&lt;$1") }

@@ -46,6 +46,7 @@ func newName() string {
 
 // offer makes s the worker's stock, and tells orchestrators and `nats micro` so.
 func (w *Worker) offer(s *stock) error {
+	s.catalogue.Briefs = w.brief != nil
 	w.stock.Store(s)
 	names := make([]string, len(s.catalogue.Tools))
 	for i := range names {

@@ -21,6 +21,7 @@ import (
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/session"
+	"github.com/pinion/pinion/pkg/skills"
 	"github.com/pinion/pinion/pkg/tool"
 )
 
@@ -40,6 +41,10 @@ type Config struct {
 	// Pool is "default" if it is empty.
 	Pool  string
 	Tools []tool.Tool
+	// Brief, if set, says what the workspace of a session has for its agent, at the start of each run.
+	// It is called concurrently, and must return when its context ends, which is after 1.5 seconds.
+	// A Local of package coding has such a method.
+	Brief func(context.Context, skills.Query) *skills.Briefing
 	// Slots defaults to [DefaultSlots].
 	Slots int
 	// Heartbeat is how often a running call is reported alive, by default every 2 seconds.
@@ -63,6 +68,7 @@ type Worker struct {
 	pool    string
 	name    string
 	station *wire.Station
+	brief   func(context.Context, skills.Query) *skills.Briefing
 	stock   atomic.Pointer[stock]
 	// changing keeps a change of tools apart from another, and from Shutdown.
 	changing sync.Mutex
@@ -84,26 +90,30 @@ func Start(nc *nats.Conn, cfg Config) (*Worker, error) {
 	}
 	w := &Worker{
 		conn: wire.New(nc), log: cmp.Or(cfg.Log, slog.Default()), pool: cmp.Or(cfg.Pool, harness.DefaultPool),
-		name: newName(), nudge: make(chan struct{}, 1), asked: make(chan struct{}, 1),
+		name: newName(), brief: cfg.Brief, nudge: make(chan struct{}, 1), asked: make(chan struct{}, 1),
 	}
 	if w.station, err = wire.NewStation(w.conn, effect.Tool, cfg.Heartbeat, w.log); err != nil {
 		return nil, err
 	}
+	w.working, w.stopWorking = context.WithCancel(context.Background())
 	rollCalls, err := nc.Subscribe(wire.RollCallSubject(w.pool), func(*nats.Msg) {
 		poke(w.asked)
 		poke(w.nudge) // The pool's queue may just have been made.
 	})
+	if err == nil && w.brief != nil {
+		err = w.answerQueries()
+	}
 	if err == nil {
 		err = w.offer(first)
 	}
 	if err != nil {
+		w.stopWorking()
 		_ = rollCalls.Unsubscribe()
 		w.station.Close()
 		return nil, err
 	}
 
 	w.calls = &wire.Puller{Conn: w.conn, Queue: wire.Calls(w.pool), Slots: cmp.Or(cfg.Slots, DefaultSlots), Handle: w.run, Nudge: w.nudge}
-	w.working, w.stopWorking = context.WithCancel(context.Background())
 	w.loops.Go(func() { w.calls.Run(w.working) })
 	w.loops.Go(func() { w.keepAnnouncing(rollCalls) })
 	return w, nil
