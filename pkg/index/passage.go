@@ -123,8 +123,7 @@ func runeStart(text string, at int) int {
 
 // excerpt returns about size bytes of text as one line, with dots where it leaves some out.
 func excerpt(text string, from, size int) string {
-	from = runeStart(text, from)
-	end := runeStart(text, min(from+size, len(text)))
+	from, end := runeStart(text, from), runeStart(text, min(from+size, len(text)))
 	line := strings.Join(strings.Fields(strings.ToValidUTF8(text[from:end], string(utf8.RuneError))), " ")
 	if from > 0 {
 		line = "..." + line
