@@ -80,8 +80,11 @@ func (l *Lane) follow(ctx context.Context, cmd Command, yield func(events.Event,
 		return err
 	}
 	f.cursor, f.operating = reply.Sequence, l
-	// Later the checkpoint may be past the cursor, and then only the whole log would do.
-	f.skip(ctx)
+	// A repeated command's events are in the log already. Later, too, the
+	// checkpoint may be past the cursor, and then only the whole log would do.
+	if _, err := f.readLog(ctx); err != nil {
+		return err
+	}
 	for {
 		e, err := f.next(ctx)
 		if err != nil {

@@ -36,8 +36,8 @@ type Options struct {
 	Agents Agents
 	// Summarize, if set, is asked before a model is asked for any summary.
 	Summarize SummaryHook
-	// Brief, if set, supplies skills and project instructions at the start of each run. Its error becomes a warning.
-	Brief func(context.Context, skills.Query) (*skills.Briefing, error)
+	// Brief, if set, supplies skills and project instructions at the start of each run.
+	Brief func(context.Context, skills.Query) *skills.Briefing
 	// Log defaults to [slog.Default].
 	Log *slog.Logger
 }

@@ -26,7 +26,7 @@ type localFleet struct {
 	model           llm.Model
 	specs           []tool.Spec
 	tools           map[string]*tool.Tool
-	brief           func(context.Context, skills.Query) (*skills.Briefing, error)
+	brief           func(context.Context, skills.Query) *skills.Briefing
 
 	// running ends when the harness does. Close closes drain, and waits for quiet.
 	running          context.Context
@@ -81,16 +81,11 @@ func (f *localFleet) Check(_ context.Context, _, name string, args json.RawMessa
 	return valid, "", nil
 }
 
-// Brief never fails, since the run would then wait for a worker.
 func (f *localFleet) Brief(ctx context.Context, _ string, q skills.Query) (*skills.Briefing, error) {
 	if f.brief == nil {
 		return new(skills.Briefing), nil
 	}
-	briefing, err := f.brief(ctx, q)
-	if err != nil {
-		briefing = &skills.Briefing{Warnings: []string{"Skills and project instructions could not be read: " + err.Error()}}
-	}
-	return cmp.Or(briefing, new(skills.Briefing)), nil
+	return cmp.Or(f.brief(ctx, q), new(skills.Briefing)), nil
 }
 
 func (f *localFleet) Dispatch(_ context.Context, call *effect.Call) error {

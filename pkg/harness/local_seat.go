@@ -54,6 +54,9 @@ func (f *localFleet) own(id string, seat *localSeat) {
 	case ending == Abandon: // Something else has written to the session, and may have left it an operation.
 		_ = f.SetTimer(ctx, id, time.Now().Add(ownAgainAfter))
 	case err == nil:
+	case errors.Is(err, session.ErrUnwritable):
+		f.owners.Log.Error("harness stopped", "session", id, "error", err)
+		f.halt(err)
 	case ending == Release, lasting(err):
 		f.owners.Log.Error("session set aside", "session", id, "error", err)
 	default:
