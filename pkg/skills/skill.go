@@ -69,8 +69,8 @@ func parse(text string) (Skill, error) {
 		Description string `yaml:"description"`
 		Hidden      bool   `yaml:"disable-model-invocation"`
 	}
-	// From the file's start, so that an error has the file's line.
-	if err := yaml.Unmarshal([]byte(text[:fences[1][0]]), &front); err != nil {
+	// From the file's start, so that an error has the file's line. Text copied from a web page has no-break spaces.
+	if err := yaml.Unmarshal([]byte(strings.ReplaceAll(text[:fences[1][0]], "\u00a0", " ")), &front); err != nil {
 		return Skill{}, explainYAML(err)
 	}
 	skill := Skill{

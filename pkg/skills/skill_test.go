@@ -68,6 +68,7 @@ func TestFilesFromWindowsGiveTheSameBriefing(t *testing.T) {
 		"clean":        func(text string) string { return text },
 		"BOM and CRLF": func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },
 		"blank lines":  func(text string) string { return "\n\n" + strings.TrimSpace(text) },
+		"from the web": func(text string) string { return strings.ReplaceAll(text, ": ", ":\u00a0") },
 		"UTF-16LE":     utf16(unicode.LittleEndian),
 		"UTF-16BE":     utf16(unicode.BigEndian),
 	} {
