@@ -32,7 +32,7 @@ func Root() *cobra.Command {
 		a.runCommand(), a.resumeCommand(), a.steerCommand(), a.followUpCommand(), a.abortCommand(),
 		a.approveCommand(), a.denyCommand(),
 		a.sessionsCommand(), a.searchCommand(), a.showCommand(), a.usageCommand(), a.modelsCommand(),
-		a.forkCommand(), a.exportCommand(), a.importCommand(),
+		a.forkCommand(), a.exportCommand(), a.importCommand(), a.deleteCommand(),
 		a.serveCommand(), a.demoCommand(), a.benchCommand(),
 	)
 	return root
