@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"reflect"
 	"strings"
@@ -75,19 +76,21 @@ func TestBriefingComesFromAWorkerThatHasAWorkspace(t *testing.T) {
 		t.Errorf("a panic gave %+v, want a warning", got)
 	}
 
-	// A worker that has died is in the roster for a while yet.
-	dead := &wire.Announcement{Worker: "dead", Revision: 1, Catalogue: &wire.Catalogue{Briefs: true}}
-	f.roster.hear("gone", dead)
-	if got, err := f.Brief(t.Context(), "gone", skills.Query{}); err == nil {
-		t.Errorf("a pool whose worker is dead gave %+v, want an error", got)
+	// Nonsense stands for any failure to answer, and takes no timeout.
+	_, err = workers.Subscribe(wire.BriefSubject("*", "broken"), func(msg *nats.Msg) { _ = msg.Respond([]byte("?")) })
+	must(errors.Join(err, workers.Flush()))
+	broken := &wire.Announcement{Worker: "broken", Revision: 1, Catalogue: &wire.Catalogue{Briefs: true}}
+	f.roster.hear("lone", broken)
+	if got, err := f.Brief(t.Context(), "lone", skills.Query{}); err == nil {
+		t.Errorf("a pool whose worker is broken gave %+v, want an error", got)
 	}
-	f.roster.hear("mixed", dead)
+	f.roster.hear("mixed", broken)
 	for _, alive := range f.roster.briefers("mixed") {
-		if alive != dead.Worker {
+		if alive != broken.Worker {
 			f.roster.doubt("mixed", alive)
 		}
 	}
 	if got, err := f.Brief(t.Context(), "mixed", skills.Query{Session: "s"}); err != nil || got.Instructions != "s" {
-		t.Errorf("with one worker dead: %.20v, %v; want the other's answer", got, err)
+		t.Errorf("with one worker broken: %.20v, %v; want the other's answer", got, err)
 	}
 }
