@@ -53,6 +53,12 @@ func (d *Draft) add(c *storedCommit) error {
 		return err
 	}
 	d.log.apply(Position(c.Number), c)
+	for key, r := range c.Writes.Registers {
+		if r != nil && r.Message != nil {
+			// A machine that takes the message stamps it, and c has yet to be encoded.
+			d.log.Registers[key] = &Register{Data: r.Data, Message: new(*r.Message)}
+		}
+	}
 	d.commits, d.room = append(d.commits, c), 0
 	return nil
 }
