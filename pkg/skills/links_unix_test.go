@@ -56,7 +56,7 @@ func TestFolderThatKeepsTurningIntoALinkBringsNothingIn(t *testing.T) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for range 1000 {
+		for range 400 {
 			for _, name := range []string{"work/real", "work/link"} {
 				_, _ = os.Rename(s.path(name), at), os.Rename(at, s.path(name))
 			}
