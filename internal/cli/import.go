@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -111,18 +112,24 @@ func (a *app) importFile(cmd *cobra.Command, id string, file io.Reader, defaults
 func describeImport(cmd *cobra.Command, t target, imported *harness.Imported) copyRecord {
 	say := func(format string, args ...any) { cmd.PrintErr(asLines(fmt.Sprintf(format, args...))) }
 	record := copyRecord{ID: t.session, Aborted: imported.Aborted}
+	say("Imported session %s.", t.session)
 	for _, lane := range imported.Lanes {
 		if lane.Name != session.MainLane {
 			continue
 		}
 		record.Leaf = lane.Leaf
-		say("Imported session %s. Its model is %s, unless a run names another with --model.", t.session, oneLine(cmp.Or(lane.Settings.Model, "not chosen"), 200))
+		if model := lane.Settings.Model; model != "" {
+			say("Its model is %s, unless a run names another with --model.", oneLine(model, 200))
+		}
 		if folder := lane.Settings.Workspace; folder != "" {
 			say("It works in %s, unless a run names another folder with --workspace.", oneLine(folder, 300))
 		}
 	}
 	if imported.PiFolder != "" {
 		say("pi worked in %s. The next run works in the current folder, or in that of --workspace.", oneLine(imported.PiFolder, 300))
+	}
+	if len(imported.Unknown) > 0 {
+		say("Entries of these types are unknown to this release, so they are kept but reach no model: %s", oneLine(strings.Join(imported.Unknown, ", "), 300))
 	}
 	for _, lane := range imported.Aborted {
 		say("Lane %s had an unfinished operation, which is aborted in this copy, so that none of its calls runs twice. Its messages are kept.", oneLine(lane, 128))

@@ -53,6 +53,9 @@ func (r *reader) convert(n *node, rec *record, line []byte) error {
 		n.Type, n.CustomType, n.Data = session.EntryCustom, cmp.Or(rec.CustomType, "pi.custom"), rec.Data
 		return nil
 	}
+	if !slices.Contains(knownTypes, rec.Type) {
+		r.unknown[rec.Type] = true
+	}
 	n.Type, n.CustomType, n.Data = session.EntryCustom, "pi."+rec.Type, line
 	return r.note(n, rec)
 }

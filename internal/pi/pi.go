@@ -9,6 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -31,6 +33,8 @@ type File struct {
 	Thinking            llm.ThinkingLevel
 	// Folder is where pi worked.
 	Folder string
+	// Unknown are the types of entry that this release does not know, each once.
+	Unknown []string
 }
 
 // A node is an entry, and what holds at that place in its branch.
@@ -57,17 +61,18 @@ type reader struct {
 		Folder    string    `json:"cwd"`
 	}
 	// root is above the entries, and holds the settings of a header of version 1.
-	root  node
-	order []*node
-	nodes map[string]*node
-	facts []session.Fact
+	root    node
+	order   []*node
+	nodes   map[string]*node
+	facts   []session.Fact
+	unknown map[string]bool
 	// room is the number of bytes that may still be copied from one entry into another.
 	room int
 }
 
 // Read converts a file. Its compactions may copy up to room bytes. An error is about the last line that was taken.
 func Read(lines iter.Seq[[]byte], room int) (*File, error) {
-	r := &reader{nodes: map[string]*node{}, room: room}
+	r := &reader{nodes: map[string]*node{}, unknown: map[string]bool{}, room: room}
 	take := r.begin
 	for line := range lines {
 		if err := take(line); err != nil {
@@ -143,7 +148,7 @@ func (r *reader) finish() (*File, error) {
 	leaf := r.order[len(r.order)-1]
 	r.applyEdits(leaf)
 	f := &File{
-		Draft: session.NewDraft(), Facts: r.facts, Folder: r.header.Folder,
+		Draft: session.NewDraft(), Facts: r.facts, Folder: r.header.Folder, Unknown: slices.Sorted(maps.Keys(r.unknown)),
 		Leaf: leaf.ID, Model: leaf.model, System: leaf.prompt.text(), Thinking: thinkingLevels[leaf.thinking],
 	}
 	for _, n := range r.order {

@@ -160,6 +160,7 @@ func TestOtherFormsGiveTheirContext(t *testing.T) {
 	} {
 		f := mustParse(t, c.lines...)
 		equal(t, name, context(t, f, f.Leaf), c.want)
+		equal(t, "an unknown type is reported", slices.Equal(f.Unknown, []string{"novelty"}), name == "what a later pi may write")
 	}
 }
 

@@ -29,6 +29,8 @@ type Imported struct {
 	Aborted []string
 	// PiFolder is where pi worked, if the file is pi's.
 	PiFolder string
+	// Unknown names the types of entry in pi's file that this release does not know. They are kept, but reach no model.
+	Unknown []string
 }
 
 // Import makes a session from a file that [Export] or the pi coding agent wrote. Where pi's file has no
@@ -98,7 +100,7 @@ func (i *Imported) readPi(lines iter.Seq[[]byte], defaults *Settings) (*session.
 	for _, fact := range f.Facts {
 		writeFact(writes, fact)
 	}
-	i.PiFolder = f.Folder
+	i.PiFolder, i.Unknown = f.Folder, f.Unknown
 	return f.Draft, f.Draft.Commit(time.Now(), writes)
 }
 

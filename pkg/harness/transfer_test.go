@@ -141,6 +141,7 @@ func TestBadFileImportsNothing(t *testing.T) {
 		"line 2: register \"leaf.main\"":         edited(`{"$text":"a"}`, `{"$text":"z"}`),
 		"line 2: register \"settings.a b\"":      edited(`"settings.main"`, `"settings.a b"`),
 		"line 2: register \"settings.main\"":     edited(`"model":"for/main"`, `"retries":-1`),
+		"line 2: a value is not of the type":     edited(`"input":1`, `"input":"1"`),
 		"line 2: the commit has writes":          edited(`"writes":{`, `"writes":{"resets":true,`),
 		"line 2: the log is damaged: event 1":    edited(`"entry":1`, `"entry":2`),
 		"line 2: the entry's parent":             `{"type":"session","version":3}` + "\n" + `{"type":"label","id":"b","parentId":"a"}`,

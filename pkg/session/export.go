@@ -137,6 +137,9 @@ func decodeLine(text []byte) (*exportLine, error) {
 	if err == nil {
 		err = codec.Unmarshal(data, line)
 	}
+	if err != nil {
+		err = fmt.Errorf("a value is not of the type that the export gave it, so something has rewritten the file (%w)", err)
+	}
 	return line, err
 }
 
