@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
+	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -20,6 +24,23 @@ type patientStore struct {
 }
 
 func (d *deployment) patientStore() session.Store { return patientStore{d.Store(), d} }
+
+// Append gives up in the end. Its caller would try for ever, as an owner must.
+func (s patientStore) Append(ctx context.Context, id string, after session.Position, data []byte) (session.Position, error) {
+	answers := []error{session.ErrFenced, session.ErrFull, session.ErrDamaged, session.ErrNewerFormat, session.ErrUnwritable}
+	for began := time.Now(); ; {
+		position, err := s.Store.Append(ctx, id, after, data)
+		switch {
+		case err == nil, slices.ContainsFunc(answers, func(answer error) bool { return errors.Is(err, answer) }):
+			return position, err
+		case time.Since(began) < readPatience && effect.Pause(ctx):
+		case errors.Is(s.d.conn.LastError(), nats.ErrPermissionViolation):
+			return 0, fmt.Errorf("%w: %w; use a NATS user that may write the log", session.ErrUnwritable, s.d.conn.LastError())
+		default:
+			return 0, fmt.Errorf("%w: %w; %s", session.ErrUnwritable, err, s.d.outage())
+		}
+	}
+}
 
 func (s patientStore) Last(ctx context.Context, id string) (session.Position, error) {
 	return read(ctx, s.d, func(ctx context.Context) (session.Position, error) { return s.Store.Last(ctx, id) })
