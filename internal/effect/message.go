@@ -87,6 +87,8 @@ type Offer struct {
 	Effect Ref    `json:"effect"`
 	Route  string `json:"route"`
 	Epoch  uint64 `json:"epoch"`
+	// Model, if it is set, asks for that model's context window.
+	Model string `json:"model"`
 }
 
 // A Report goes from an executor to whoever owns the session. Each is a sign of
@@ -114,6 +116,8 @@ type Take struct {
 	Nonce  string `json:"nonce"`
 	Offset int    `json:"offset"`
 	Limit  int    `json:"limit"`
+	// Window is the one that the offer asked for, if it is known. An owner may then refuse the request, and compact first.
+	Window int `json:"window"`
 }
 
 // Progress is more of a tool's output, or of a reply.

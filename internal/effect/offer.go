@@ -30,7 +30,11 @@ func (x *Executor) RunOffer(ctx context.Context, offer *Offer, model llm.Model, 
 		return
 	}
 	defer x.end(j)
-	encoded := j.take(ctx, Take{Epoch: offer.Epoch, Nonce: rand.Text(), Limit: limit})
+	take := Take{Epoch: offer.Epoch, Nonce: rand.Text(), Limit: limit}
+	if offer.Model != "" {
+		take.Window = llm.WindowOf(model, offer.Model)
+	}
+	encoded := j.take(ctx, take)
 	if encoded == nil {
 		return
 	}

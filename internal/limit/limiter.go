@@ -54,6 +54,9 @@ func Start(conn *wire.Conn, model llm.Model, rule func(model string) Rule, log *
 	return l, nil
 }
 
+// ContextWindow is for [llm.WindowOf].
+func (l *Limiter) ContextWindow(model string) int { return llm.WindowOf(l.model, model) }
+
 // Dismiss makes each request that waits, now or later, fail with [effect.ErrHandedBack].
 func (l *Limiter) Dismiss() { l.dismiss.Do(func() { close(l.dismissed) }) }
 

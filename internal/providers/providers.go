@@ -2,6 +2,7 @@
 package providers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -92,6 +93,15 @@ func (s Set) Rule(name string) limit.Rule {
 		return limit.Rule{}
 	}
 	return limit.Rule{Account: p.account, Provider: p.limits, Model: p.models[id].limits}
+}
+
+// ContextWindow is for [llm.WindowOf].
+func (s Set) ContextWindow(name string) int {
+	p, id, err := s.find(name)
+	if err != nil {
+		return 0
+	}
+	return int(*cmp.Or(p.describe(id).ContextWindow, new(int64)))
 }
 
 // CheckPrice fails, with the cure, unless the model's price is known.

@@ -10,6 +10,7 @@ import (
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/skills"
 	"github.com/pinion/pinion/pkg/tool"
 )
 
@@ -81,6 +82,11 @@ func (f fleet) Check(ctx context.Context, pool, name string, args json.RawMessag
 	}
 	args, err := askPool(ctx, f.line, pool, func() json.RawMessage { return append([]byte(" "), args...) })
 	return args, "", err
+}
+
+// Brief answers as for a pool without a workspace.
+func (f fleet) Brief(context.Context, string, skills.Query) (*skills.Briefing, error) {
+	return new(skills.Briefing), nil
 }
 
 // Dispatch forgets a call once it is acknowledged. JetStream drops a copy for a

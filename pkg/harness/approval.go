@@ -41,9 +41,6 @@ type answered struct {
 
 // question asks about the call of a new effect, or returns nil if it needs no approval.
 func (o *owner) question(l *lane, e loop.Effect) *Approval {
-	if e.Kind != loop.RunTool {
-		return nil
-	}
 	call, _ := l.machine.Call(e)
 	if !l.settings.asks(call.Name) {
 		return nil
@@ -68,22 +65,25 @@ func (o *owner) closeQuestion(in *intent) {
 func (o *owner) answer(l *lane, cmd *Command) error {
 	var earlier []answered
 	o.get(answersPrefix+l.name, &earlier)
-	i := slices.IndexFunc(l.intents(), func(in *intent) bool { return in.Question != nil && in.Question.ID == cmd.Approval })
-	if i < 0 || l.machine.Aborted() {
-		return notWaiting(cmd.Approval, earlier)
+	for _, asker := range o.family(l) {
+		i := slices.IndexFunc(asker.intents(), func(in *intent) bool { return in.Question != nil && in.Question.ID == cmd.Approval })
+		if i < 0 || l.aborted() || asker.aborted() {
+			continue
+		}
+		in, approved := asker.op.Intents[i], cmd.Kind == Approve
+		q := in.Question
+		o.closeQuestion(in)
+		o.set(answersPrefix+l.name, codec.Marshal(append(earlier[max(0, len(earlier)+1-answersKept):], answered{*q, approved})))
+		o.emit(asker, events.Event{
+			Type: events.ApprovalAnswer, ApprovalID: q.ID, ToolCallID: q.ToolCallID, ToolName: q.ToolName, CallIndex: in.Effect.Call,
+			Approved: approved, Reason: cmd.Reason,
+		})
+		if asker.dirty = true; !approved {
+			o.settle(asker, in, denied(cmd.Reason))
+		}
+		return nil
 	}
-	in, approved := l.op.Intents[i], cmd.Kind == Approve
-	q := in.Question
-	o.closeQuestion(in)
-	o.set(answersPrefix+l.name, codec.Marshal(append(earlier[max(0, len(earlier)+1-answersKept):], answered{*q, approved})))
-	o.emit(l, events.Event{
-		Type: events.ApprovalAnswer, ApprovalID: q.ID, ToolCallID: q.ToolCallID, ToolName: q.ToolName, CallIndex: in.Effect.Call,
-		Approved: approved, Reason: cmd.Reason,
-	})
-	if !approved {
-		o.settle(l, in, denied(cmd.Reason))
-	}
-	return nil
+	return notWaiting(cmd.Approval, earlier)
 }
 
 func denied(reason string) *loop.Outcome {
@@ -108,10 +108,10 @@ func notWaiting(call string, earlier []answered) error {
 	return ErrNotWaiting
 }
 
-// onlyAwaitsApproval reports whether nothing but a command can move the operation, which then needs no owner.
-func (l *lane) onlyAwaitsApproval() bool {
-	unasked := func(in *intent) bool { return in.Question == nil }
-	return len(l.op.Intents) > 0 && len(l.op.Intents) == len(l.machine.Pending()) && !slices.ContainsFunc(l.op.Intents, unasked)
+// passive reports whether nothing but a command or a subagent can move the operation, which then needs no owner of its own.
+func (l *lane) passive() bool {
+	active := func(in *intent) bool { return in.Question == nil && !in.Delegated }
+	return len(l.op.Intents) > 0 && len(l.op.Intents) == len(l.machine.Pending()) && !slices.ContainsFunc(l.op.Intents, active)
 }
 
 func approvalsOf(all registers, op *operation) (waiting []Approval) {

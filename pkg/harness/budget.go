@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -20,44 +21,63 @@ type spending struct {
 	Cost float64 `json:"cost"`
 	// Unmetered says that a reply came without a cost while there was a budget.
 	Unmetered bool `json:"unmetered"`
-	// Stopped says that a limit ended the last run.
-	Stopped bool `json:"stopped"`
+	// Unanswered says that a limit ended the last run, or that the lane has since been put back before a reply.
+	Unanswered bool `json:"unanswered"`
 }
 
 // roundingError lets ten costs of $0.10 reach a budget of $1.
 const roundingError = 1e-9
 
+// spend counts against the budgets of a subagent's ancestors too.
 func (l *lane) spend(usage llm.Usage) {
-	if usage.Cost != nil && *usage.Cost > 0 {
-		l.spent.Cost, l.dirty = l.spent.Cost+*usage.Cost, true
-		l.enforceLimits()
+	for payer := range l.ancestry {
+		if cost := orZero(usage.Cost); cost > 0 {
+			payer.spent.Cost, payer.dirty = payer.spent.Cost+cost, true
+		}
 	}
 }
 
-func (l *lane) countTurn(reply *llm.Message) {
-	l.spent.Turns++
-	l.spent.Unmetered = l.settings.budget() > 0 && reply.Usage.Cost == nil
-	l.enforceLimits()
+func (l *lane) countReply(reply *llm.Message) {
+	if l.op.Summary == nil {
+		l.spent.Turns++
+	}
+	for payer := range l.ancestry {
+		if l.op.Kind == Prompt && payer.settings.budget() > 0 && reply.Usage.Cost == nil {
+			payer.spent.Unmetered, payer.dirty = true, true
+		}
+	}
+}
+
+func (l *lane) budgeted() bool {
+	return l.settings.budget() > 0 || l.caller != nil && l.caller.budgeted()
 }
 
 // end forgets that a reply was unmetered, since the provider may be put right before a resume.
 func (s *spending) end(outcome events.Outcome) {
-	if s.Unmetered, s.Stopped = false, outcome == events.Stopped; outcome == events.Completed {
+	if s.Unmetered, s.Unanswered = false, outcome == events.Stopped; outcome == events.Completed {
 		*s = spending{}
 	}
 }
 
-func (l *lane) enforceLimits() { l.machine.StopAfterTurn(l.spent.limitReached(&l.settings)) }
+// limitReached says why no further request may be made, if none may. Limits are for runs.
+func (l *lane) limitReached() string {
+	if l.op != nil && l.op.Kind != Prompt {
+		return ""
+	}
+	if turns := l.settings.maxTurns(); turns > 0 && l.spent.Turns >= turns {
+		return cmp.Or(l.overBudget(), fmt.Sprintf("The run has had %d of its %d turns; resume it with a higher --max-turns.", l.spent.Turns, turns))
+	}
+	return l.overBudget()
+}
 
-// limitReached says why no further request may be made, if none may.
-func (s spending) limitReached(settings *Settings) string {
-	switch budget, turns := settings.budget(), settings.maxTurns(); {
-	case budget > 0 && s.Cost >= budget*(1-roundingError):
-		return fmt.Sprintf("The run has spent $%s of its budget of $%s; resume it with a higher --budget.", dollars(s.Cost), dollars(budget))
-	case budget > 0 && s.Unmetered:
-		return "The provider reported no usage, so the budget cannot be kept; resume the run with --budget none, and limit it with --max-turns."
-	case turns > 0 && s.Turns >= turns:
-		return fmt.Sprintf("The run has had %d of its %d turns; resume it with a higher --max-turns.", s.Turns, turns)
+func (l *lane) overBudget() string {
+	for payer := range l.ancestry {
+		switch s, budget := &payer.spent, payer.settings.budget(); {
+		case budget > 0 && s.Cost >= budget*(1-roundingError):
+			return fmt.Sprintf("The run has spent $%s of its budget of $%s; resume it with a higher --budget.", dollars(s.Cost), dollars(budget))
+		case budget > 0 && s.Unmetered:
+			return "The provider reported no usage, so the budget cannot be kept; resume the run with --budget none, and limit it with --max-turns."
+		}
 	}
 	return ""
 }
@@ -74,27 +94,28 @@ func dollars(amount float64) string {
 
 // mayResume refuses a run that would only stop again.
 func (l *lane) mayResume() error {
-	if reason := l.spent.limitReached(&l.settings); reason != "" {
+	if reason := l.limitReached(); reason != "" {
 		return &refusal{text: reason, cause: loop.ErrStopped}
 	}
 	return nil
 }
 
-// stoppedAtResults reports whether the model has yet to see the results of a stopped run's last turn.
-func (l *lane) stoppedAtResults() bool {
+// unanswered reports whether a resume should ask the model about the transcript as it stands.
+func (l *lane) unanswered() bool {
 	transcript := l.machine.Transcript()
-	return l.spent.Stopped && transcript[len(transcript)-1].Role != llm.RoleAssistant
+	return l.spent.Unanswered && len(transcript) > 0 && transcript[len(transcript)-1].Role != llm.RoleAssistant
 }
 
 // withholdRequest fails a request that is not yet sent, if a limit was reached or lowered after its turn began.
-func (o *owner) withholdRequest(l *lane) {
+func (o *owner) withholdRequest(l *lane) (withheld bool) {
 	for _, in := range l.intents() {
-		if in.kind() != effect.Model || in.ID != "" || in.Deferred != nil || l.machine.Aborted() {
+		if in.kind() != effect.Model || in.ID != "" || in.Deferred != nil || l.aborted() {
 			continue
 		}
-		if reason := l.spent.limitReached(&l.settings); reason != "" {
+		if reason := l.limitReached(); reason != "" {
 			o.settle(l, in, &loop.Outcome{Err: errors.New(reason)})
-			return
+			return true
 		}
 	}
+	return false
 }

@@ -2,21 +2,23 @@ package harness
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/pinion/pinion/internal/codec"
 	"github.com/pinion/pinion/pkg/events"
-	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session"
 )
 
-// commandLife is how long a session remembers a command's id.
-const commandLife = 24 * time.Hour
+const (
+	// commandLife is how long a session remembers a command's id.
+	commandLife     = 24 * time.Hour
+	maxInstructions = 8 << 10
+)
 
 // ErrNoModel refuses a run on a lane that has no model.
 var ErrNoModel = errors.New("the session has no model; name one as PROVIDER/ID")
@@ -42,6 +44,9 @@ func (o *owner) onCommand(cmd *Command, reply func(Reply)) error {
 		}
 		answered = answeredCommand{Time: time.Now().UnixMilli(), Reply: o.obey(l, cmd)}
 		o.set(commandPrefix+cmd.ID, codec.Marshal(&answered))
+		if l.fresh { // It was refused, and the main lane may have moved by the next try.
+			o.lanes = slices.DeleteFunc(o.lanes, func(other *lane) bool { return other == l })
+		}
 	}
 	o.then = append(o.then, func() { reply(answered.Reply) })
 	return nil
@@ -53,41 +58,63 @@ func (c *Command) validate() error {
 			return err
 		}
 	}
-	if c.Kind == Enqueue && len(c.Messages) != 1 {
+	if c.Kind == Enqueue && len(c.Messages) != 1 && (len(c.Messages) > 1 || c.Skill == "") {
 		return errors.New("queue one message at a time")
 	}
 	if len(c.Reason) > MaxReason {
 		return fmt.Errorf("a reason can hold at most %d bytes", MaxReason)
+	}
+	if len(c.Instructions) > maxInstructions {
+		return fmt.Errorf("the instructions for a summary can hold at most %d bytes", maxInstructions)
 	}
 	return errors.Join(
 		session.CheckName("command", c.ID),
 		session.CheckName("lane", c.Lane),
 		session.CheckName("route", cmp.Or(c.Route, DefaultPool)),
 		c.Settings.Validate(),
+		c.Defaults.Validate(),
+		c.Agents.Validate(),
 	)
 }
 
 func (o *owner) obey(l *lane, cmd *Command) Reply {
-	reply := Reply{Sequence: o.log.Sequence + uint64(len(o.draft.Events))}
-	live := l.machine.Running() && !l.machine.Aborted()
+	earlier := len(o.draft.Events)
+	reply := Reply{Sequence: o.log.Sequence + uint64(earlier)}
+	idle, before, leaf := l.op == nil, l.settings, l.leaf()
+	// A compaction can be aborted, but takes nothing from a queue.
+	live := !idle && !l.aborted() && (l.machine.Running() || cmd.Kind == Abort)
 
-	before := l.settings
-	l.configure(before.with(&cmd.Settings))
-	if err := o.apply(l, cmd); err != nil {
+	settings, err := o.settingsAfter(before, cmd)
+	if l.configure(settings); err == nil {
+		err = o.apply(l, cmd)
+	}
+	if err != nil {
 		l.configure(before)
 		return refusalOf(err)
 	}
-	if l.op != nil && (l.settings.Pool != before.Pool || !reflect.DeepEqual(l.settings.Tools, before.Tools)) {
+	if cmd.Agents != nil {
+		o.set(agentsKey, codec.Marshal(cmd.Agents))
+	}
+	if l.fresh && l.name != session.MainLane {
+		if cmd.Kind == OpenLane {
+			leaf = cmd.Entry
+		}
+		// It goes ahead of the reply's Sequence, so that a run's events still begin with agent_start.
+		o.draft.Events = slices.Insert(o.draft.Events, earlier, events.Event{Type: events.LaneOpen, Lane: l.name, EntryID: leaf})
+		reply.Sequence++
+	}
+	if !idle && (l.settings.Pool != before.Pool || !reflect.DeepEqual(l.settings.Tools, before.Tools)) {
 		l.op.Pinned = true
 	}
-	if l.op == nil && l.machine.Running() {
-		l.op, live = &operation{Format: opFormat, ID: rand.Text()[:12], Route: cmd.Route, Opens: l.fresh}, true
-		if cmd.Kind != Resume {
+	if idle && l.machine.Running() {
+		if l.begin(Prompt, cmd.Route); cmd.Kind != Resume {
 			l.spent = spending{}
 		}
 	}
-	l.enforceLimits()
-	reply.Running = live || cmd.Kind == Resume
+	if cmd.Kind == AddEntry {
+		reply.Entry = l.leaf()
+	}
+	reply.Running = live || cmd.Kind == Resume || idle && l.op != nil
 	l.fresh, l.dirty = false, true
 	o.announceQueues(l)
 	o.advance(l)
@@ -100,113 +127,60 @@ func (l *lane) configure(settings Settings) {
 	l.machine.SetQueueMode(loop.FollowUp, settings.FollowUpMode)
 }
 
-// apply changes nothing if it fails.
-func (o *owner) apply(l *lane, cmd *Command) error {
-	opts := loop.Options{
+func (o *owner) options(l *lane) loop.Options {
+	return loop.Options{
 		ModelID: l.settings.Model, Thinking: l.settings.Thinking, ToolExecution: l.settings.ToolExecution,
 		Hooks: o.Hooks, Refreshes: true,
 	}
-	if opts.ModelID == "" && (cmd.Kind == Prompt || cmd.Kind == Continue || cmd.Kind == Resume) {
+}
+
+var (
+	needModel = []CommandKind{Prompt, Continue, Resume, Compact}
+	needIdle  = []CommandKind{Prompt, Continue, Append, Compact, Rewind}
+)
+
+// apply changes nothing if it fails.
+func (o *owner) apply(l *lane, cmd *Command) error {
+	switch {
+	case l.settings.Model == "" && slices.Contains(needModel, cmd.Kind):
 		return ErrNoModel
+	case l.op != nil && slices.Contains(needIdle, cmd.Kind):
+		return loop.ErrBusy
+	}
+	messages, err := o.withSkill(l, cmd)
+	if err != nil {
+		return err
 	}
 	switch cmd.Kind {
 	case Prompt:
-		return l.machine.Prompt(opts, cmd.Messages...)
+		return l.machine.Prompt(o.options(l), messages...)
 	case Continue:
-		return l.machine.Continue(opts)
+		return l.machine.Continue(o.options(l))
 	case Resume:
-		return o.resume(l, cmd.Route, opts)
+		return o.resume(l, cmd.Route)
 	case Enqueue:
-		return l.machine.Enqueue(cmd.Queue, cmd.Messages[0])
+		return l.machine.Enqueue(cmd.Queue, messages[0])
 	case Append:
-		return o.append(l, cmd.Messages)
+		return o.append(l, messages)
 	case Approve, Deny:
 		return o.answer(l, cmd)
+	case Compact:
+		return o.compact(l, cmd)
+	case Rewind:
+		return o.rewind(l, cmd)
+	case OpenLane:
+		return o.openLane(l, cmd)
+	case AddEntry:
+		return o.addCustom(l, cmd)
+	case SetFact:
+		return o.setFact(l, &cmd.Fact)
 	case Clear:
 		l.machine.Clear(cmd.Queue)
 	case Abort:
-		l.machine.Abort()
-		if l.op != nil {
-			l.op.Waiting = ""
-		}
-		if l.op != nil && cmd.Route != "" && o.Fleet.Dead(l.op.Route) {
-			l.op.Route = cmd.Route // A deferred reply has yet to be cancelled.
-		}
+		o.abort(l, cmd.Route)
 	case Configure:
 	default:
 		return fmt.Errorf("this orchestrator has no command %.40q; upgrade it", cmd.Kind)
 	}
 	return nil
-}
-
-func (o *owner) append(l *lane, messages []llm.Message) error {
-	for i := range messages {
-		messages[i].Timestamp = cmp.Or(messages[i].Timestamp, time.Now().UnixMilli())
-	}
-	if err := l.machine.Append(messages...); err != nil {
-		return err
-	}
-	for i := range messages {
-		l.leaf = o.addEntry(l, session.EntryMessage, &messages[i])
-	}
-	return nil
-}
-
-func (o *owner) resume(l *lane, route string, opts loop.Options) error {
-	if l.op != nil {
-		o.reroute(l, route)
-		return nil
-	}
-	if err := l.mayResume(); err != nil {
-		return err
-	}
-	if l.stoppedAtResults() {
-		return l.machine.Continue(opts)
-	}
-	if l.machine.RunQueued(opts) == nil {
-		return nil
-	}
-	return o.askAgain(l, opts)
-}
-
-// reroute sends an operation's effects to the process that resumes it, unless its own is alive.
-func (o *owner) reroute(l *lane, route string) {
-	if o.Fleet.Dead(l.op.Route) || l.op.Route == "" && route != "" && !o.served(l.pool()) {
-		l.op.Route, l.op.Waiting = route, ""
-	}
-	if reason := cmp.Or(l.op.Waiting, l.delay()); reason != "" {
-		// Whoever resumes has not seen the event that said so.
-		o.emit(l, events.Event{Type: events.Waiting, Reason: reason})
-	}
-}
-
-func (o *owner) served(pool string) bool {
-	_, err := o.Fleet.Tools(o.ctx, pool)
-	return err == nil
-}
-
-// askAgain moves the lane to before its failed reply, which stays in the tree, and starts a run.
-func (o *owner) askAgain(l *lane, opts loop.Options) error {
-	transcript := l.machine.Transcript()
-	last := len(transcript) - 1
-	if last < 0 || !transcript[last].Failed() {
-		return loop.ErrCannotContinue
-	}
-	machine, err := loop.Restore(transcript[:last:last], l.machine.Save())
-	if err == nil {
-		err = machine.Continue(opts)
-	}
-	if err == nil {
-		l.machine, l.leaf = machine, o.parentOf(l.leaf)
-	}
-	return err
-}
-
-func (o *owner) parentOf(id string) string {
-	for i := range o.draft.Entries {
-		if o.draft.Entries[i].ID == id {
-			return o.draft.Entries[i].ParentID
-		}
-	}
-	return o.log.Entry(id).ParentID
 }

@@ -31,7 +31,7 @@ func (d *deferred) age() time.Duration { return time.Since(time.UnixMilli(d.Sinc
 func (in *intent) cancelling() bool { return in.Deferred != nil && in.Deferred.Cancelling }
 
 // aborts reports whether an intent's attempt is to be stopped.
-func (l *lane) aborts(in *intent) bool { return l.machine.Aborted() && !in.cancelling() }
+func (l *lane) aborts(in *intent) bool { return l.aborted() && !in.cancelling() }
 
 // suspend stores the handle of a reply that will come later.
 func (o *owner) suspend(l *lane, in *intent, promise *llm.Message) {

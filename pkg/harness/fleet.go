@@ -7,6 +7,7 @@ import (
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/skills"
 	"github.com/pinion/pinion/pkg/tool"
 )
 
@@ -25,6 +26,8 @@ type Fleet interface {
 	// Check has a worker prepare and check arguments. Without valid ones, problem is for the model.
 	// It fails when no worker that has the tool answers.
 	Check(ctx context.Context, pool, name string, args json.RawMessage) (valid json.RawMessage, problem string, err error)
+	// Brief asks a worker about its workspace, and fails when none answers. A pool without a workspace has the zero Briefing.
+	Brief(ctx context.Context, pool string, q skills.Query) (*skills.Briefing, error)
 
 	Dispatch(ctx context.Context, call *effect.Call) error
 	Offer(offer *effect.Offer)

@@ -25,22 +25,28 @@ func (o *owner) startHooks(l *lane) {
 	if l.hookContext == nil {
 		l.hookContext, l.cancelHooks = context.WithCancel(o.ctx)
 	}
-	if l.machine.Aborted() {
+	if l.aborted() {
 		l.cancelHooks()
 	}
-	for _, e := range l.machine.Pending() {
-		if l.hooking[e] || forPool(e) || e.Kind == loop.CallModel || e.Kind == loop.RunTool {
-			continue
-		}
-		l.hooking[e] = true
-		info := loop.HookInfo{ID: o.effectKey(l, e), Session: o.wake.Session, Lane: l.name}
-		hook, ctx := l.machine.BindHook(e, o.Hooks, info, nil), l.hookContext
-		go func() {
-			answer := &hookAnswer{lane: l, effect: e, outcome: &loop.Outcome{Err: errHookExited}}
-			defer o.hear(answer)
-			answer.outcome = hook(ctx)
-		}()
+	if e := (loop.Effect{Kind: askSummaryHook}); l.op.Summary != nil && l.op.Summary.Hooking && !l.hooking[e] {
+		o.startHook(l, e, o.bindSummaryHook(l))
 	}
+	for _, e := range l.machine.Pending() {
+		if !l.hooking[e] && !forPool(e) && e.Kind != loop.CallModel && e.Kind != loop.RunTool {
+			info := loop.HookInfo{ID: o.effectKey(l, e), Session: o.wake.Session, Lane: l.name}
+			o.startHook(l, e, l.machine.BindHook(e, o.Hooks, info, nil))
+		}
+	}
+}
+
+func (o *owner) startHook(l *lane, e loop.Effect, hook func(context.Context) *loop.Outcome) {
+	l.hooking[e] = true
+	ctx := l.hookContext
+	go func() {
+		answer := &hookAnswer{lane: l, effect: e, outcome: &loop.Outcome{Err: errHookExited}}
+		defer o.hear(answer)
+		answer.outcome = hook(ctx)
+	}()
 }
 
 var errHookExited = errors.New("a hook ended its goroutine without an answer")

@@ -26,6 +26,10 @@ type intent struct {
 	NotBefore int64 `json:"notBefore"`
 	// Question is set while the call waits for approval, and until then it gets no attempt.
 	Question *Approval `json:"question"`
+	// A Delegated call gets no attempt either, but a Child lane, whose answer is settled in the commit that has it.
+	Delegated bool   `json:"delegated"`
+	Child     string `json:"child"`
+	answer    *tool.Result
 
 	// The rest describes the current attempt. Between attempts, ID is empty.
 	ID       effect.ID `json:"id"`
@@ -115,8 +119,14 @@ func (o *owner) request(l *lane, in *intent) llm.Request {
 	if d := in.Deferred; d != nil {
 		return llm.Request{Model: l.model(), Session: o.wake.Session, Handle: d.Handle, Cancel: d.Cancelling}
 	}
-	request := l.machine.Request()
-	request.Model, request.Session, request.NeedsPrice = l.model(), o.wake.Session, l.settings.budget() > 0
+	var request llm.Request
+	if l.op.Summary != nil {
+		request = l.summaryRequest()
+	} else {
+		request = l.machine.Request()
+		request.MaxTokens = orZero(l.settings.MaxTokens)
+	}
+	request.Model, request.Session, request.NeedsPrice = l.model(), o.wake.Session, l.budgeted()
 	return request
 }
 
@@ -132,20 +142,22 @@ func (o *owner) find(id effect.ID) (*lane, *intent) {
 	return nil, nil
 }
 
-// declare gives an attempt to each intent that is due one, and settles those that an abort overtook.
-func (o *owner) declare(l *lane) {
-	o.withholdRequest(l)
-	for l.machine.Aborted() {
-		i := slices.IndexFunc(l.intents(), func(in *intent) bool { return l.aborts(in) && (in.ID == "" || in.untaken()) })
-		if i < 0 {
-			break
-		}
-		o.settleUnstarted(l, l.op.Intents[i])
+// settleNeedless settles an intent that a limit or an abort has overtaken, and reports whether there was one.
+func (o *owner) settleNeedless(l *lane) bool {
+	i := slices.IndexFunc(l.intents(), func(in *intent) bool { return l.aborts(in) && in.Child == "" && (in.ID == "" || in.untaken()) })
+	if i < 0 {
+		return o.withholdRequest(l)
 	}
+	o.settleUnstarted(l, l.op.Intents[i])
+	return true
+}
+
+// declare gives an attempt to each intent that is due one.
+func (o *owner) declare(l *lane) {
 	for _, in := range l.intents() {
 		now, target := time.Now().UnixMilli(), l.target(in)
 		switch {
-		case in.ID != "" || in.Question != nil || now < in.NotBefore:
+		case in.ID != "" || in.Question != nil || in.Delegated || now < in.NotBefore:
 		case o.Fleet.Dead(target):
 			if !in.cancelling() {
 				o.wait(l, o.noProcess(l))
@@ -171,13 +183,22 @@ func (l *lane) note(in *intent) {
 	in.Last, in.seen.noted, l.dirty = lastWords{Tail: in.seen.tail, Usage: in.seen.usage}, true, true
 }
 
+func (l *lane) drop(in *intent) {
+	l.undeclare(in)
+	l.op.Intents = slices.DeleteFunc(l.op.Intents, func(other *intent) bool { return other == in })
+}
+
 // settle ends an intent, and gives the machine its outcome.
 func (o *owner) settle(l *lane, in *intent, outcome *loop.Outcome) {
-	l.undeclare(in)
+	l.drop(in)
 	o.closeQuestion(in)
-	l.op.Intents = slices.DeleteFunc(l.op.Intents, func(other *intent) bool { return other == in })
 	l.op.Waiting = ""
-	o.resolve(l, in.Effect, outcome)
+	if l.op.Summary != nil {
+		o.onSummaryReply(l, outcome)
+	} else {
+		l.op.Compacted = ""
+		o.resolve(l, in.Effect, outcome)
+	}
 }
 
 // settleUnstarted settles an intent of an aborted run that has no attempt under way.
@@ -243,7 +264,12 @@ func (o *owner) cancel(id effect.ID) { o.Fleet.Signal(effect.Signal{Effect: o.re
 func (o *owner) send(l *lane, in *intent) {
 	in.seen.sent = time.Now()
 	if in.kind() == effect.Model {
-		o.Fleet.Offer(&effect.Offer{Effect: o.ref(in.ID), Route: in.Target, Epoch: o.wake.Number})
+		offer := &effect.Offer{Effect: o.ref(in.ID), Route: in.Target, Epoch: o.wake.Number}
+		// A system message and a prompt cannot be compacted, so a new session need not wait for the catalogue.
+		if len(l.history) > 2 || l.prior() != nil || l.op.Summary != nil {
+			offer.Model = l.model()
+		}
+		o.Fleet.Offer(offer)
 		return
 	}
 	call, _ := l.machine.Call(in.Effect)

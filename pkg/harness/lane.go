@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/pinion/pinion/internal/codec"
+	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session"
@@ -20,11 +21,14 @@ import (
 // opFormat is the version of op.state, the machine's part included.
 const opFormat = 1
 
-// An operation is a run that has not ended. It is what op.state holds.
+// An operation is a run, a manual compaction or a rewind that has not ended. It is what op.state holds.
 type operation struct {
 	Format int    `json:"v"`
 	ID     string `json:"id"`
 	Route  string `json:"route"`
+	// Kind is Prompt for any run, or Compact or Rewind. Aborted is for those two, which have no machine.
+	Kind    CommandKind `json:"kind"`
+	Aborted bool        `json:"aborted"`
 	// Opens says that the command that started the run also made its lane.
 	Opens bool `json:"opens"`
 	// Pinned says that the lane's pool or choice of tools has changed, which is for the next run to follow.
@@ -36,16 +40,32 @@ type operation struct {
 	Tried []string `json:"tried"`
 	// Waiting is the reason that the last waiting event gave, while it holds.
 	Waiting string `json:"waiting"`
+
+	// Summary is the last of the operation's Summaries, while it is being made.
+	Summary   *summarizing `json:"summary"`
+	Summaries int          `json:"summaries"`
+	// Compacted is the trigger of the last compaction that was tried for this turn's request.
+	Compacted events.Trigger `json:"compacted"`
+
+	// Delegates says that the run has the subagent tool, and Children counts its descendants so far.
+	Delegates bool `json:"delegates"`
+	Children  int  `json:"children"`
+	// Caller is the lane whose call waits for this run.
+	Caller string `json:"caller"`
 }
 
 // A lane is a cursor into the session's tree, and the machine that moves it.
 type lane struct {
 	name     string
 	settings Settings
-	leaf     string
-	machine  *loop.Machine
-	op       *operation
-	spent    spending
+	// history is the entries from the last compaction to the leaf.
+	history []session.Entry
+	machine *loop.Machine
+	op      *operation
+	spent   spending
+	caller  *lane
+	// window is that of the model, as the last gateway gave it.
+	window int
 	// fresh says that the lane has yet to accept a command.
 	fresh bool
 
@@ -74,21 +94,33 @@ func (l *lane) intents() []*intent {
 // gateway and pool name where the operation's effects go now. A route stands in for the default.
 func (l *lane) gateway() string { return cmp.Or(l.op.Route, DefaultPool) }
 
-func (l *lane) pool() string {
-	if cmp.Or(l.settings.Pool, DefaultPool) == DefaultPool {
-		return l.gateway()
-	}
-	return l.settings.Pool
+func (l *lane) pool() string { return l.settings.poolOn(l.op.Route) }
+
+func newLane(name string) *lane {
+	return &lane{name: name, machine: new(loop.Machine), fresh: true, hooking: map[loop.Effect]bool{}}
 }
+
+func (l *lane) begin(kind CommandKind, route string) {
+	l.op, l.dirty = &operation{Format: opFormat, ID: rand.Text()[:12], Kind: kind, Route: route, Opens: l.fresh}, true
+}
+
+func (l *lane) aborted() bool { return l.machine.Aborted() || l.op != nil && l.op.Aborted }
 
 func (l *lane) queueLengths() [2]int {
 	return [2]int{l.machine.QueueLen(loop.Steering), l.machine.QueueLen(loop.FollowUp)}
 }
 
+func (o *owner) loaded(name string) *lane {
+	if i := slices.IndexFunc(o.lanes, func(l *lane) bool { return l.name == name }); i >= 0 {
+		return o.lanes[i]
+	}
+	return nil
+}
+
 // lane returns the named lane. A new one starts where the main lane's last commit left that.
 func (o *owner) lane(name string) (*lane, error) {
-	if i := slices.IndexFunc(o.lanes, func(l *lane) bool { return l.name == name }); i >= 0 {
-		return o.lanes[i], nil
+	if l := o.loaded(name); l != nil {
+		return l, nil
 	}
 	l, err := loadLane(o.ctx, o.log, name)
 	if err != nil {
@@ -98,7 +130,10 @@ func (o *owner) lane(name string) (*lane, error) {
 		l.settings = o.defaults.with(&l.settings)
 	}
 	o.lanes = append(o.lanes, l)
-	return l, nil
+	if l.op != nil && l.op.Caller != "" {
+		l.caller, err = o.lane(l.op.Caller)
+	}
+	return l, err
 }
 
 func loadLane(ctx context.Context, log *session.Session, name string) (*lane, error) {
@@ -106,7 +141,7 @@ func loadLane(ctx context.Context, log *session.Session, name string) (*lane, er
 	if all[settingsPrefix+name] == nil {
 		origin = session.MainLane
 	}
-	l := &lane{name: name, leaf: log.Leaf(origin), hooking: map[loop.Effect]bool{}}
+	l := newLane(name)
 	l.fresh = all[settingsPrefix+name] == nil
 	saved, err := savedMachine(all, name)
 	if err != nil {
@@ -121,11 +156,12 @@ func loadLane(ctx context.Context, log *session.Session, name string) (*lane, er
 	if err := errors.Join(decode(all, settingsPrefix+origin, &l.settings), decode(all, spentPrefix+name, &l.spent)); err != nil {
 		return nil, err
 	}
-	branch, err := log.Context(ctx, l.leaf)
-	if err != nil {
+	if l.history, err = log.Context(ctx, log.Leaf(origin)); errors.Is(err, session.ErrNoEntry) {
+		return nil, fmt.Errorf("%w: %s", session.ErrDamaged, err.Error())
+	} else if err != nil {
 		return nil, err
 	}
-	if l.machine, err = loop.Restore(session.Transcript(branch), saved); err != nil {
+	if l.machine, err = loop.Restore(session.Transcript(l.history), saved); err != nil {
 		return nil, fmt.Errorf("%w: %w", session.ErrDamaged, err)
 	}
 	l.tools, l.held, l.queued = saved.Tools, saved.Held, l.queueLengths()
@@ -151,13 +187,6 @@ func savedMachine(all registers, lane string) (loop.Saved, error) {
 	return saved, err
 }
 
-// addEntry adds an entry under the lane's leaf, and returns its id.
-func (o *owner) addEntry(l *lane, kind session.EntryType, message *llm.Message) string {
-	id := rand.Text()[:12]
-	o.draft.Entries = append(o.draft.Entries, session.Entry{Type: kind, ID: id, ParentID: l.leaf, Message: message})
-	return id
-}
-
 // save puts into the draft the registers of l that have changed.
 func (o *owner) save(l *lane) {
 	if !l.dirty {
@@ -172,8 +201,10 @@ func (o *owner) save(l *lane) {
 	} else {
 		o.set(spentPrefix+l.name, codec.Marshal(&l.spent))
 	}
-	if l.leaf != "" {
-		o.set(session.LeafKey(l.name), []byte(l.leaf))
+	if l.leaf() == "" {
+		o.set(session.LeafKey(l.name), nil)
+	} else {
+		o.set(session.LeafKey(l.name), []byte(l.leaf()))
 	}
 	if l.op == nil {
 		o.set(opPrefix+l.name, nil)
@@ -182,7 +213,11 @@ func (o *owner) save(l *lane) {
 		o.set(opPrefix+l.name, codec.Marshal(l.op))
 	}
 	// The machine replaces its tools and never edits them, so the same slice means the same tools.
-	if len(saved.Tools) != len(l.tools) || len(l.tools) > 0 && &saved.Tools[0] != &l.tools[0] {
+	if l.op == nil && o.log.Registers[parentPrefix+l.name] != nil {
+		// A session may have had thousands of subagents, and its checkpoint has all their registers.
+		saved.Tools = nil
+		o.set(toolsPrefix+l.name, nil)
+	} else if len(saved.Tools) != len(l.tools) || len(l.tools) > 0 && &saved.Tools[0] != &l.tools[0] {
 		o.set(toolsPrefix+l.name, codec.Marshal(saved.Tools))
 	}
 	for key, message := range saved.Held {

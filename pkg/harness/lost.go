@@ -39,8 +39,8 @@ func (o *owner) giveUp(l *lane, in *intent) {
 	again, overran := false, o.overran(l, in)
 	if in.kind() == effect.Tool {
 		call, _ := l.machine.Call(in.Effect)
-		again = !l.machine.Aborted() && !overran && in.Safe && in.Lost+1 < maxLost && o.stillSafe(l, call.Name)
-		lost.CallID, lost.Unwanted = call.ID, again || overran || l.machine.Aborted()
+		again = !l.aborted() && !overran && in.Safe && in.Lost+1 < maxLost && o.stillSafe(l, call.Name)
+		lost.CallID, lost.Unwanted = call.ID, again || overran || l.aborted()
 	} else {
 		lost.Booked.Usage = in.seen.usage
 		o.book(l, lost.Booked, in.seen.usage)
@@ -87,7 +87,7 @@ func (o *owner) retryLostRequest(l *lane, in *intent) {
 	in.Lost++
 	diagnosed := llm.Message{Diagnosis: &llm.Diagnosis{Attempts: in.Failed + in.Lost}}
 	switch {
-	case l.machine.Aborted():
+	case l.aborted():
 		o.settle(l, in, &loop.Outcome{Err: context.Canceled})
 	case in.Lost < maxLost && l.op.Waiting != "":
 		o.retry(l, in, 0, llm.ErrorInterrupted, "The gateway stopped while it held the request back.")
@@ -142,7 +142,7 @@ func (o *owner) onLateResult(report *effect.Report) error {
 
 	message := lateMessage(&lost, result)
 	if message.Validate() == nil && !result.Cancelled {
-		o.addEntry(l, session.EntryLateResult, message)
+		o.addEntry(l, session.Entry{Type: session.EntryLateResult, Message: message})
 		o.emit(l, events.Event{
 			Type: events.LateResult, EffectID: string(report.Effect.ID), Result: message,
 			ToolCallID: message.ToolCallID, ToolName: message.ToolName,

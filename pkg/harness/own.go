@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"runtime/debug"
 	"time"
 
@@ -98,7 +99,7 @@ func Own(ctx context.Context, cfg *Config, wake Wake) (Ending, error) {
 		return ending, nil
 	case errors.Is(err, session.ErrFenced):
 		return Abandon, nil
-	case errors.Is(err, session.ErrDamaged):
+	case errors.Is(err, session.ErrDamaged), errors.Is(err, session.ErrUnfinished):
 		// Trying again would not help. The next command wakes the session, and is told why.
 		refuse(ctx, inbox, err)
 		return Release, err
@@ -118,9 +119,15 @@ func contend(ctx context.Context, cfg *Config, wake Wake, inbox chan Input) (_ E
 		}
 	}()
 	log := session.New(cfg.Store, wake.Session)
+	if err := log.Skip(ctx, math.MaxUint64); err != nil {
+		return Retry, err
+	}
 	for {
 		if err := log.CatchUp(ctx, nil); err != nil {
 			return Retry, err
+		}
+		if log.Unfinished {
+			return Release, session.ErrUnfinished
 		}
 		var last epoch
 		if err := decode(log.Registers, epochKey, &last); err != nil {

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -44,6 +45,8 @@ type owner struct {
 	then  []func()
 	// unwanted are the attempts that the draft gives up, and that should stop.
 	unwanted []effect.ID
+	// failure keeps a draft from being stored that was made without something that could not be read.
+	failure error
 
 	// seated says that the owner's epoch is stored.
 	seated       bool
@@ -198,6 +201,16 @@ func (o *owner) onTick() error {
 
 // flush stores the draft, and then lets out what waited for it.
 func (o *owner) flush() error {
+	// What one lane settles may end another's call, or start another lane.
+	for changed := true; changed && o.failure == nil; {
+		changed = false
+		for _, l := range o.lanes {
+			changed = o.delegate(l) || o.settleNeedless(l) || changed
+		}
+	}
+	if o.failure != nil {
+		return o.failure
+	}
 	for _, l := range o.lanes {
 		o.declare(l)
 		o.save(l)
@@ -214,6 +227,7 @@ func (o *owner) flush() error {
 		go keepCancelling(o.process, o.Config, o.wake.Session, o.unwanted)
 	}
 	o.then, o.unwanted = nil, nil
+	o.lanes = slices.DeleteFunc(o.lanes, func(l *lane) bool { return l.op == nil && o.log.Registers[parentPrefix+l.name] != nil })
 	for _, l := range o.lanes {
 		o.startEffects(l)
 	}
@@ -245,8 +259,14 @@ func (o *owner) publish(list []events.Event) {
 	}
 }
 
+// forPeople are the events of a subagent that whoever follows its root lane has to see.
+var forPeople = []events.Type{events.LaneOpen, events.Waiting, events.ApprovalRequest, events.ApprovalAnswer}
+
 func (o *owner) emit(l *lane, e events.Event) {
-	e.Lane = l.name
+	e.Lane = cmp.Or(e.Lane, l.name)
+	if root, _ := l.root(); root != l && slices.Contains(forPeople, e.Type) {
+		e.RootLane = root.name
+	}
 	o.draft.Events = append(o.draft.Events, e)
 }
 
@@ -274,7 +294,7 @@ func (o *owner) checkpoint() {
 // needed reports whether any operation can go on without another command or a timer.
 func (o *owner) needed() bool {
 	return slices.ContainsFunc(o.lanes, func(l *lane) bool {
-		return l.op != nil && !o.stranded(l) && !l.onlyAwaitsApproval() && !l.asleep()
+		return l.op != nil && !o.stranded(l) && !l.passive() && !l.asleep()
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pinion/pinion/pkg/loop"
+	"github.com/pinion/pinion/pkg/skills"
 	"github.com/pinion/pinion/pkg/tool"
 )
 
@@ -49,40 +50,58 @@ func (o *owner) askPool(l *lane) bool {
 
 // equip returns nil, like refresh and check, if the lane has to wait.
 func (o *owner) equip(l *lane) *loop.Outcome {
-	specs := l.tools // An aborted run calls nothing, so it need not wait for a worker.
-	if !l.machine.Aborted() && !l.settings.Tools.none() {
+	var specs []tool.Spec
+	briefing := new(skills.Briefing)
+	if l.aborted() {
+		specs = l.tools // It calls nothing, so it need not wait for a worker.
+	} else if !l.settings.Tools.only(SubagentTool) {
 		var err error
-		if specs, err = o.Fleet.Tools(o.ctx, l.pool()); err != nil {
+		if specs, err = o.Fleet.Tools(o.ctx, l.pool()); err == nil {
+			briefing, err = o.Fleet.Brief(o.ctx, l.pool(), skills.Query{Session: o.wake.Session})
+		}
+		if err != nil {
 			o.wait(l, o.noWorker(l, l.pool()))
 			return nil
 		}
 	}
-	outcome := &loop.Outcome{System: l.settings.System, Opens: l.op.Opens, Tools: []tool.Tool{}}
+	subagent, delegates := o.subagentSpec(l)
+	l.op.Delegates = delegates
+	outcome := &loop.Outcome{Opens: l.op.Opens, Tools: []tool.Tool{}}
 	for _, spec := range specs {
-		if l.settings.Tools.allows(spec.Name) {
+		if l.takesFromPool(spec.Name) {
 			outcome.Tools = append(outcome.Tools, tool.Tool{Spec: spec})
 		}
 	}
+	if delegates {
+		outcome.Tools = append(outcome.Tools, tool.Tool{Spec: subagent})
+	}
+	if !l.aborted() || len(l.history) == 0 {
+		outcome.System = o.systemPrompt(l, briefing, outcome.Tools)
+	}
 	return outcome
+}
+
+func (l *lane) takesFromPool(name string) bool {
+	return l.settings.Tools.allows(name) && (name != SubagentTool || !l.op.Delegates)
 }
 
 // refresh adds the pool's new tools and replaces the changed ones. It takes none
 // away, or each restart of a worker would change what the model is offered.
 func (o *owner) refresh(l *lane) *loop.Outcome {
 	outcome := new(loop.Outcome)
-	if !l.machine.Aborted() && o.Fleet.Dead(l.gateway()) {
+	if !l.aborted() && o.Fleet.Dead(l.gateway()) {
 		// The turn could not be sent, and until it is made up, steering can still join it.
 		o.wait(l, o.noProcess(l))
 		return nil
 	}
-	if l.machine.Aborted() || l.op.Pinned || l.settings.Tools.none() {
+	if l.aborted() || l.op.Pinned || l.settings.Tools.only(SubagentTool) {
 		return outcome
 	}
 	served, _ := o.Fleet.Tools(o.ctx, l.pool()) // Without a worker there is nothing new.
 	specs, changed := slices.Clone(l.tools), false
 	for _, spec := range served {
 		switch i := indexOf(specs, spec.Name); {
-		case !l.settings.Tools.allows(spec.Name):
+		case !l.takesFromPool(spec.Name):
 		case i < 0:
 			specs, changed = append(specs, spec), true
 		case !specs[i].Equal(&spec):
@@ -100,7 +119,7 @@ func indexOf(specs []tool.Spec, name string) int {
 }
 
 func (o *owner) check(l *lane, e loop.Effect) *loop.Outcome {
-	if l.machine.Aborted() {
+	if l.aborted() {
 		return &loop.Outcome{Err: loop.ErrNotStarted}
 	}
 	call, _ := l.machine.Call(e)

@@ -7,6 +7,7 @@ import (
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session"
+	"github.com/pinion/pinion/pkg/skills"
 )
 
 // CommandKind says what a Command asks for.
@@ -71,7 +72,7 @@ type Command struct {
 	// the lane first takes that agent's settings, and Defaults where the agent has none.
 	Settings Settings `json:"settings"`
 	Defaults Settings `json:"defaults"`
-	// Agents, unless nil, are the sender's own definitions. The lane keeps them for its
+	// Agents, unless nil, are the sender's own definitions. The session keeps them for its
 	// subagents, and prefers them to those of [Config.Agents].
 	Agents Agents `json:"agents"`
 	// Route sends a run's effects to one process's own worker and gateway. In a
@@ -114,6 +115,7 @@ var causes = map[string]error{
 	"unfinished":         session.ErrUnfinished,
 	"lane_exists":        ErrLaneExists,
 	"nothing_to_compact": ErrNothingToCompact,
+	"no_skill":           skills.ErrNotFound,
 	"no_agent":           ErrNoAgent,
 	"damaged":            session.ErrDamaged,
 }

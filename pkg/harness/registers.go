@@ -15,11 +15,15 @@ import (
 // The registers. Most keys are a prefix and then a lane.
 const (
 	epochKey = "epoch"
+	// agentsKey holds the definitions that a command brought.
+	agentsKey = "agents"
 
 	settingsPrefix = "settings."
 	queuesPrefix   = "queues."
 	toolsPrefix    = "tools."
 	spentPrefix    = "spent."
+	// parentPrefix names the lane whose call made a subagent's.
+	parentPrefix = "parent."
 	// answersPrefix names the latest answers to requests for approval.
 	answersPrefix = "answers."
 	// heldPrefix is followed by the lane and the machine's key for a message.

@@ -76,10 +76,12 @@ func (o *owner) onTake(l *lane, in *intent, take *effect.Take, answer func(effec
 		return fencedOrNil(err)
 	}
 	if in != nil && in.untaken() && !l.aborts(in) {
-		in.seen.started, in.seen.taker, in.seen.request = true, take.Nonce, codec.Marshal(o.request(l, in))
-		in.seen.presumed = true
-		if in.Unstarted {
-			in.Unstarted, l.op.Waiting, l.dirty = false, "", true
+		l.window = take.Window
+		if request := o.request(l, in); !o.compactFirst(l, in, &request) {
+			in.seen.started, in.seen.presumed, in.seen.taker, in.seen.request = true, true, take.Nonce, codec.Marshal(&request)
+			if in.Unstarted {
+				in.Unstarted, l.op.Waiting, l.dirty = false, "", true
+			}
 		}
 	}
 	var granted effect.Answer
@@ -107,7 +109,7 @@ func (o *owner) relay(l *lane, in *intent, progress *effect.Progress) error {
 		call, _ := l.machine.Call(in.Effect)
 		e.Type, e.Text = events.ToolExecutionUpdate, progress.Text
 		e.ToolCallID, e.ToolName, e.CallIndex = call.ID, call.Name, in.Effect.Call
-	case progress.Delta != nil:
+	case progress.Delta != nil && l.op.Summary == nil:
 		e.Type, e.Delta = events.MessageUpdate, progress.Delta
 	default:
 		return nil

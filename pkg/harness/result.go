@@ -43,16 +43,16 @@ func (o *owner) onResult(l *lane, in *intent, result *effect.Result) {
 func (o *owner) onReply(l *lane, in *intent, result *effect.Result) {
 	outcome := &loop.Outcome{Reply: result.Reply, Err: result.Err()}
 	outcome.Reply.Model = cmp.Or(outcome.Reply.Model, l.model())
-	switch refusal, limit := result.Refusal, l.spent.limitReached(&l.settings); {
-	case result.Cancelled && !l.machine.Aborted():
+	switch refusal, limit := result.Refusal, l.limitReached(); {
+	case result.Cancelled && !l.aborted():
 		o.retryLostRequest(l, in)
 		return
 	case outcome.Err == nil:
-		l.countTurn(&result.Reply)
+		l.countReply(&result.Reply)
 	case refusal == nil:
-	case l.machine.Aborted() && refusal.Kind.Retryable():
+	case l.aborted() && refusal.Kind.Retryable():
 		outcome.Err = context.Canceled
-	case !l.machine.Aborted() && limit == "" && o.tryAgain(l, in, refusal):
+	case !l.aborted() && limit == "" && (o.compactAfter(l, in, refusal) || o.tryAgain(l, in, refusal)):
 		return
 	default:
 		if limit != "" {
@@ -74,7 +74,7 @@ func usageOf(kind effect.Kind, result *effect.Result) llm.Usage {
 func (l *lane) usageRow(in *intent) session.UsageRow {
 	row := session.UsageRow{EffectID: string(in.ID), Lane: l.name}
 	if in.kind() == effect.Model {
-		row.Model = l.model()
+		row.Model, row.Summary = l.model(), l.op.Summary != nil
 	} else {
 		call, _ := l.machine.Call(in.Effect)
 		row.Tool = call.Name

@@ -24,11 +24,18 @@ const (
 // model returns the model that the run's requests go to. A fallback stands in
 // for the rest of the run, unless a hook names another model.
 func (l *lane) model() string {
-	own, tried := l.machine.ModelID(), l.op.Tried
+	own, tried := l.ownModel(), l.op.Tried
 	if len(tried) > 0 && tried[0] == own {
 		return tried[len(tried)-1]
 	}
 	return own
+}
+
+func (l *lane) ownModel() string {
+	if l.op.Kind == Prompt {
+		return l.machine.ModelID()
+	}
+	return l.settings.Model
 }
 
 // tryAgain reports whether a request that a provider refused gets another attempt, with any model.
@@ -56,7 +63,7 @@ func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
 // failOver reports whether the run had a fallback left, which is its model now.
 func (l *lane) failOver() bool {
 	tried := l.op.Tried
-	if own := l.machine.ModelID(); len(tried) == 0 || tried[0] != own {
+	if own := l.ownModel(); len(tried) == 0 || tried[0] != own {
 		tried = []string{own}
 	}
 	for _, model := range l.settings.fallbacks() {

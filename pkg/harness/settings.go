@@ -79,7 +79,24 @@ func (c *Choice) allows(name string) bool {
 	return c == nil || c.All || slices.Contains(c.Names, name)
 }
 
-func (c *Choice) none() bool { return c != nil && !c.All && len(c.Names) == 0 }
+// only reports whether c picks nothing, or nothing but name.
+func (c *Choice) only(name string) bool {
+	return c != nil && !c.All && !slices.ContainsFunc(c.Names, func(other string) bool { return other != name })
+}
+
+// or returns the choice of all that either picks. A nil Choice picks nothing here.
+func (c *Choice) or(other *Choice) *Choice {
+	a, b := orZero(c), orZero(other)
+	return &Choice{All: a.All || b.All, Names: slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Names, b.Names))))}
+}
+
+// poolOn returns the pool of a run, for whose default a route stands in.
+func (s *Settings) poolOn(route string) string {
+	if cmp.Or(s.Pool, DefaultPool) == DefaultPool {
+		return cmp.Or(route, DefaultPool)
+	}
+	return s.Pool
+}
 
 // with returns s after the changes in patch.
 func (s Settings) with(patch *Settings) Settings {

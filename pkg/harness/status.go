@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pinion/pinion/pkg/llm"
@@ -26,7 +28,7 @@ type LaneStatus struct {
 	Due time.Time `json:"due,omitzero"`
 	// Deferred is the handle of the reply that a provider has promised.
 	Deferred string `json:"deferred,omitempty"`
-	// Approvals are the calls that wait for one, in the model's order.
+	// Approvals are the calls that wait for one, in the model's order, and then those of subagents.
 	Approvals []Approval `json:"approvals,omitempty"`
 	// Incoming open the run's next turn, as does a prompt that waits for a worker.
 	Incoming []llm.Message `json:"incoming,omitempty"`
@@ -34,10 +36,15 @@ type LaneStatus struct {
 	Route     string        `json:"-"`
 	Steering  []llm.Message `json:"steering,omitempty"`
 	FollowUps []llm.Message `json:"followUps,omitempty"`
+
+	caller string
 }
 
 // Lanes describes a session's lanes, by name. A session that never accepted a command has none.
 func Lanes(state *session.State) ([]LaneStatus, error) {
+	if state.Unfinished {
+		return nil, nil
+	}
 	var lanes []LaneStatus
 	for _, name := range named(state.Registers, settingsPrefix) {
 		status, err := laneStatus(state.Registers, name)
@@ -46,11 +53,31 @@ func Lanes(state *session.State) ([]LaneStatus, error) {
 		}
 		lanes = append(lanes, status)
 	}
+	includeSubagents(lanes)
 	return lanes, nil
 }
 
+// includeSubagents makes a lane report what its running subagents wait for.
+func includeSubagents(lanes []LaneStatus) {
+	running := map[string]*LaneStatus{}
+	for i := range lanes {
+		if lanes[i].Running {
+			running[lanes[i].Name] = &lanes[i]
+		}
+	}
+	for _, child := range slices.Clone(lanes) {
+		for above, depth := running[child.caller], 0; above != nil && depth < maxDepth; above, depth = running[above.caller], depth+1 {
+			above.Waiting = cmp.Or(above.Waiting, child.Waiting)
+			for _, q := range child.Approvals {
+				q.Subagent = child.Name
+				above.Approvals = append(above.Approvals, q)
+			}
+		}
+	}
+}
+
 func laneStatus(all registers, name string) (LaneStatus, error) {
-	status := LaneStatus{Name: name, Leaf: string(dataOf(all, session.LeafKey(name)))}
+	status := LaneStatus{Name: name, Leaf: string(dataOf(all, session.LeafKey(name))), Parent: string(dataOf(all, parentPrefix+name))}
 	if err := decode(all, settingsPrefix+name, &status.Settings); err != nil {
 		return status, err
 	}
@@ -70,6 +97,7 @@ func laneStatus(all registers, name string) (LaneStatus, error) {
 	if op != nil {
 		saved.Run = op.Machine
 		status.Running, status.Waiting, status.Route = true, op.Waiting, op.Route
+		status.Operation, status.caller = op.Kind, op.Caller
 		status.Approvals, status.Incoming = approvalsOf(all, op), saved.Incoming()
 		for _, in := range op.Intents {
 			if in.ID == "" && in.NotBefore != 0 {

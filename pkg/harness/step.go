@@ -13,12 +13,17 @@ import (
 // resolve gives the machine an outcome, and lets it go on.
 func (o *owner) resolve(l *lane, e loop.Effect, outcome *loop.Outcome) {
 	delete(l.hooking, e)
-	o.absorb(l, l.machine.Resolve(time.Now(), e, outcome))
+	if e.Kind == askSummaryHook {
+		o.onSummaryHook(l, outcome)
+	} else {
+		o.absorb(l, l.machine.Resolve(time.Now(), e, outcome))
+	}
 	o.advance(l)
 }
 
 // advance steps the machine until it is idle or waits for something slow.
 func (o *owner) advance(l *lane) {
+	l.machine.StopAfterTurn(l.limitReached())
 	for {
 		if step, ok := l.machine.Next(time.Now()); ok {
 			o.absorb(l, step)
@@ -26,8 +31,8 @@ func (o *owner) advance(l *lane) {
 			break
 		}
 	}
-	if l.op != nil && !l.machine.Running() {
-		l.op = nil
+	if l.op != nil && !l.machine.Running() && l.op.Summary == nil {
+		l.op, l.caller = nil, nil
 		l.endHooks()
 	}
 }
@@ -37,17 +42,23 @@ func (o *owner) absorb(l *lane, step loop.Step) {
 	l.dirty = true
 	o.announceQueues(l)
 	if step.Appended != nil {
-		l.leaf = o.addEntry(l, session.EntryMessage, step.Appended)
+		o.extend(l, session.Entry{Type: session.EntryMessage, Message: step.Appended})
 	}
 	for i := range step.Events {
 		o.emit(l, step.Events[i])
-		if step.Events[i].Type == events.AgentEnd {
-			l.spent.end(step.Events[i].Outcome)
+		if e := &step.Events[i]; e.Type == events.AgentEnd {
+			if l.spent.end(e.Outcome); l.caller != nil {
+				l.answerCaller(e)
+			}
 		}
 	}
 	for _, e := range step.Effects {
-		if e.Kind == loop.CallModel || e.Kind == loop.RunTool {
-			l.op.Intents = append(l.op.Intents, &intent{Effect: e, Question: o.question(l, e)})
+		switch e.Kind {
+		case loop.CallModel:
+			l.op.Intents = append(l.op.Intents, &intent{Effect: e})
+		case loop.RunTool:
+			call, _ := l.machine.Call(e)
+			l.op.Intents = append(l.op.Intents, &intent{Effect: e, Question: o.question(l, e), Delegated: l.op.Delegates && call.Name == SubagentTool})
 		}
 	}
 }
@@ -82,8 +93,8 @@ func (o *owner) noWorker(l *lane, pool string) string {
 
 func (o *owner) noProcess(l *lane) string {
 	reason := "The process that served this run has ended; carry on with: pinion resume " + o.wake.Session
-	if l.name != session.MainLane {
-		reason += " --lane " + l.name
+	if root, _ := l.root(); root.name != session.MainLane {
+		reason += " --lane " + root.name
 	}
 	return reason
 }

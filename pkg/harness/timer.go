@@ -14,7 +14,7 @@ const (
 
 // delayed returns the model request that waits for its next attempt, if that is all that the operation does.
 func (l *lane) delayed() *intent {
-	if all := l.intents(); len(all) == 1 && all[0].ID == "" && all[0].NotBefore != 0 && !l.machine.Aborted() {
+	if all := l.intents(); len(all) == 1 && all[0].ID == "" && all[0].NotBefore != 0 && !l.aborted() {
 		return all[0]
 	}
 	return nil

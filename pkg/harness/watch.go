@@ -92,7 +92,7 @@ func (o *owner) watchDispatch(l *lane, in *intent) {
 	switch {
 	case age > claimTrust:
 		in.seen.started = true
-	case l.machine.Aborted(), age > effect.StartWithin, o.misdirected(l, in):
+	case l.aborted(), age > effect.StartWithin, o.misdirected(l, in):
 		_, err := o.withdraw(l, in)
 		o.explainFull(l, err)
 	case time.Since(in.seen.sent) >= o.heartbeat():

@@ -16,6 +16,15 @@ type Model interface {
 	Stream(ctx context.Context, req Request, emit func(Delta)) (Message, error)
 }
 
+// WindowOf returns the context window, in tokens, of the model that m serves under an id.
+// It is zero unless m has the method ContextWindow(id string) int, and knows.
+func WindowOf(m Model, id string) int {
+	if sized, ok := m.(interface{ ContextWindow(id string) int }); ok {
+		return sized.ContextWindow(id)
+	}
+	return 0
+}
+
 // ModelFunc makes a Model of a function.
 type ModelFunc func(ctx context.Context, req Request, emit func(Delta)) (Message, error)
 

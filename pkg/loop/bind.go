@@ -50,10 +50,15 @@ func (m *Machine) BindHook(e Effect, hooks *Hooks, info HookInfo, local []tool.T
 	if slices.Contains(hooks.installed(), e.Kind) {
 		call = m.bind(e, hooks, m.showContext(local))
 	}
+	return Guard(e.Kind, info, call)
+}
+
+// Guard returns a function that calls a hook with its HookInfo, and turns a panic into an Outcome.
+func Guard(kind EffectKind, info HookInfo, call func(context.Context, *Outcome)) func(context.Context) *Outcome {
 	return func(ctx context.Context) (out *Outcome) {
 		defer func() {
 			if p := recover(); p != nil {
-				out = &Outcome{Err: fmt.Errorf("the %s hook panicked: %v", e.Kind, p)}
+				out = &Outcome{Err: fmt.Errorf("the %s hook panicked: %v", kind, p)}
 			}
 		}()
 		out = new(Outcome)
@@ -110,7 +115,7 @@ func (m *Machine) showContext(local []tool.Tool) Context {
 		}
 		tools[i].Spec, tools[i].Schema = spec, bytes.Clone(spec.Schema)
 	}
-	return Context{ModelID: m.run.ModelID, Thinking: m.run.Thinking, Messages: llm.Clone(m.context()), Tools: tools}
+	return Context{ModelID: m.run.ModelID, Thinking: m.run.Thinking, Messages: llm.Clone(m.Context()), Tools: tools}
 }
 
 func findTool(tools []tool.Tool, name string) *tool.Tool {

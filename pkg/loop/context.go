@@ -83,12 +83,25 @@ func (m *Machine) places() map[[sha256.Size]byte]span {
 
 func digest(message *llm.Message) [sha256.Size]byte { return sha256.Sum256(codec.Marshal(message)) }
 
-// context returns the messages that the run works from.
-func (m *Machine) context() []llm.Message {
-	if m.run.Since == 0 {
+// Context returns the messages that the run works from, which the caller must not change.
+// They are the transcript, unless a hook has chosen others.
+func (m *Machine) Context() []llm.Message {
+	if m.run == nil || m.run.Since == 0 {
 		return slices.Clip(m.transcript)
 	}
 	return append(m.expand(m.run.Context), m.transcript[m.run.Since:]...)
+}
+
+// Replace puts a shorter transcript in place of both the transcript and the context. During a
+// run, it takes the place of the outcome of a pending [CallModel], and the request is made up again.
+func (m *Machine) Replace(transcript []llm.Message) {
+	if r := m.run; r != nil {
+		r.Replaced, r.First = r.Replaced+len(m.transcript)-r.First, len(transcript)
+		r.Context, r.Since, r.Built, r.Reply, r.Batch = nil, 0, nil, 0, batch{}
+		r.Phase, r.Pending, r.Again = phaseBuild, nil, true
+	}
+	m.transcript, m.digests = transcript, nil
+	m.sweep()
 }
 
 // ModelID returns the model of the run, which a hook may have changed.
@@ -96,7 +109,7 @@ func (m *Machine) ModelID() string { return m.run.ModelID }
 
 // Request returns the request of a pending [CallModel] effect.
 func (m *Machine) Request() llm.Request {
-	messages := m.context()
+	messages := m.Context()
 	if m.hooked(buildContext) {
 		messages = m.expand(m.run.Built)
 	}

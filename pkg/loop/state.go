@@ -48,6 +48,10 @@ type run struct {
 	// First is the place of the run's first message, and Turns the number of turns begun.
 	First int `json:"first"`
 	Turns int `json:"turns"`
+	// Replaced counts the run's messages that were in a transcript before this one.
+	Replaced int `json:"replaced"`
+	// Again says that the coming reply has had its message_start.
+	Again bool `json:"again"`
 
 	// Incoming are the held messages that open the coming turn.
 	Incoming []int `json:"incoming"`

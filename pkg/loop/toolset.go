@@ -88,7 +88,7 @@ func (m *Machine) activeTool(name string) *tool.Spec {
 // difference; without one, a new one goes first.
 func (m *Machine) declareTools() {
 	r := m.run
-	declared := llm.DeclaredTools(m.context())
+	declared := llm.DeclaredTools(m.Context())
 	carrier := -1
 	for i, key := range r.Incoming {
 		if m.held[key].Role == llm.RoleSystem {

@@ -54,7 +54,10 @@ func (m *Machine) advance() bool {
 
 	case phaseRequest:
 		r.Phase = phaseEmptyReply
-		m.emit(events.Event{Type: events.MessageStart, Message: &llm.Message{Role: llm.RoleAssistant, Timestamp: m.now}})
+		if !r.Again {
+			m.emit(events.Event{Type: events.MessageStart, Message: &llm.Message{Role: llm.RoleAssistant, Timestamp: m.now}})
+		}
+		r.Again = false
 		if r.Failure == "" && !r.Aborted {
 			m.ask(CallModel, 0)
 		}
@@ -194,7 +197,7 @@ func (m *Machine) end() {
 	}
 	added := slices.Clip(m.transcript[m.run.First:])
 	m.emit(events.Event{
-		Type: events.AgentEnd, Outcome: outcome, Reason: reason, Message: reply, Messages: added, MessageCount: len(added),
+		Type: events.AgentEnd, Outcome: outcome, Reason: reason, Message: reply, Messages: added, MessageCount: m.run.Replaced + len(added),
 		Steering: m.QueueLen(Steering), FollowUps: m.QueueLen(FollowUp),
 	})
 	m.run = nil

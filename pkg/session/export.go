@@ -165,7 +165,7 @@ func (d *Draft) addLine(line *exportLine, check func(*Commit) error) error {
 
 // checkRegister checks the kinds of register that this package defines.
 func (s *Session) checkRegister(key string, r *Register) error {
-	switch name, isFact := strings.CutPrefix(key, factPrefix); {
+	switch name, isFact := strings.CutPrefix(key, FactPrefix); {
 	case r == nil:
 	case isFact:
 		kind, key, _ := strings.Cut(name, ".")

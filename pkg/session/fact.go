@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	factPrefix = "fact."
+	// FactPrefix starts the key of each register that holds a fact.
+	FactPrefix = "fact."
 	// maxFactText bounds a name, a label and a key, and MaxFactValue an application's value, in bytes.
 	maxFactText  = 1024
 	MaxFactValue = 64 << 10
@@ -60,7 +61,7 @@ func (f *Fact) Register() (key string, value *Register) {
 	if f.Value != "" {
 		value = &Register{Data: []byte(f.Value)}
 	}
-	return factPrefix + string(f.Kind) + "." + f.Key, value
+	return FactPrefix + string(f.Kind) + "." + f.Key, value
 }
 
 // Facts are all the facts of a session.
@@ -75,7 +76,7 @@ type Facts struct {
 func (s *State) Facts() Facts {
 	facts := Facts{Labels: map[string]string{}, Values: map[string]json.RawMessage{}}
 	for name, register := range s.Registers {
-		name, isFact := strings.CutPrefix(name, factPrefix)
+		name, isFact := strings.CutPrefix(name, FactPrefix)
 		switch kind, key, _ := strings.Cut(name, "."); {
 		case !isFact:
 		case FactKind(kind) == FactName:
