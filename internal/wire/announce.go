@@ -29,6 +29,8 @@ type Catalogue struct {
 
 // A Check is a request on [CheckSubject], and its answer: valid Args, or a Problem for the model.
 type Check struct {
+	// Session, in a request, is the one to which a large answer belongs.
+	Session string          `json:"session"`
 	Tool    string          `json:"tool"`
 	Args    json.RawMessage `json:"args"`
 	Problem string          `json:"problem"`

@@ -22,7 +22,7 @@ func Calls(pool string) Queue {
 
 // Dispatch queues a call, unless it was queued a short while ago.
 func (c *Conn) Dispatch(ctx context.Context, call *effect.Call) error {
-	data, err := Pack(ctx, c, ToolShelf, call)
+	data, err := Pack(ctx, c, ToolShelf.For(call.Effect.Session), call)
 	if err == nil {
 		id := jetstream.WithMsgID(call.Effect.Session + "." + string(call.Effect.ID))
 		_, err = c.store(ctx, &nats.Msg{Subject: callSubject(call.Pool, call.Tool), Data: data}, id)

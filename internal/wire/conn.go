@@ -3,7 +3,6 @@ package wire
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -22,8 +20,6 @@ const (
 	// maxRoom is what goes into one message at most, and headroom what is kept for its headers.
 	maxRoom  = 960 << 10
 	headroom = 1 << 10
-	// absenceTries span two seconds, and so two of a new leader's heartbeats.
-	absenceTries = 9
 )
 
 var (
@@ -145,65 +141,4 @@ func meansFull(refusal *jetstream.APIError) bool {
 		return strings.Contains(refusal.Description, "maximum") || strings.Contains(refusal.Description, "no space")
 	}
 	return false
-}
-
-// A Stored is a message in a stream.
-type Stored struct {
-	Sequence uint64 `json:"seq"`
-	Data     []byte `json:"data"`
-}
-
-// Last returns the last message on a subject, or nil.
-func (c *Conn) Last(ctx context.Context, stream, subject string) (*Stored, error) {
-	return c.askLeader(ctx, stream, map[string]any{"last_by_subj": subject})
-}
-
-// Expected is [Conn.Last] for a message whose absence is final. In a cluster it asks
-// more than once, since a leader that was frozen answers for a moment after it thaws.
-func (c *Conn) Expected(ctx context.Context, stream, subject string) (*Stored, error) {
-	for tries := 1; ; tries++ {
-		stored, err := c.Last(ctx, stream, subject)
-		if stored != nil || err != nil || tries == absenceTries || c.alone() {
-			return stored, err
-		}
-		if !effect.Pause(ctx) {
-			return nil, ctx.Err()
-		}
-	}
-}
-
-// Next returns the first message on a subject that follows the sequence after, or nil.
-func (c *Conn) Next(ctx context.Context, stream, subject string, after uint64) (*Stored, error) {
-	return c.askLeader(ctx, stream, map[string]any{"next_by_subj": subject, "seq": after + 1})
-}
-
-// askLeader goes around nats.go's GetMsg, which asks any replica where that is allowed.
-func (c *Conn) askLeader(ctx context.Context, stream string, query map[string]any) (*Stored, error) {
-	request, _ := json.Marshal(query) // Strings and numbers always encode.
-	began := time.Now()
-	data, err := c.Request(ctx, "$JS.API.STREAM.MSG.GET."+stream, request)
-	var response struct {
-		Message *Stored             `json:"message"`
-		Error   *jetstream.APIError `json:"error"`
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &response)
-	}
-	if response.Error != nil {
-		c.mover.observe(began, response.Error)
-	} else {
-		c.mover.observe(began, err)
-	}
-	switch refusal := response.Error; {
-	case errors.Is(err, nats.ErrNoResponders):
-		err = ErrNoJetStream
-	case err != nil:
-	case refusal == nil, refusal.ErrorCode == jetstream.JSErrCodeMessageNotFound:
-		return response.Message, nil
-	case refusal.ErrorCode == jetstream.JSErrCodeStreamNotFound:
-		err = ErrNoStream
-	default:
-		err = refusal
-	}
-	return nil, fmt.Errorf("read stream %s: %w", stream, err)
 }

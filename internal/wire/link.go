@@ -22,7 +22,7 @@ func (l *link) Tell(report *effect.Report) {
 }
 
 func (l *link) Ask(ctx context.Context, report *effect.Report) (effect.Answer, error) {
-	data, err := Pack(ctx, l.Conn, ShelfOf(l.kind), report)
+	data, err := Pack(ctx, l.Conn, ShelfOf(l.kind).For(report.Effect.Session), report)
 	if err == nil {
 		data, err = l.Request(ctx, ReportSubject(report.Effect.Session, l.kind), data)
 	}

@@ -18,7 +18,7 @@ func ParkedResults(kind effect.Kind) Queue {
 }
 
 func (c *Conn) park(ctx context.Context, kind effect.Kind, report *effect.Report) error {
-	data, err := Pack(ctx, c, ShelfOf(kind), report)
+	data, err := Pack(ctx, c, ShelfOf(kind).For(report.Effect.Session), report)
 	if err == nil {
 		_, err = c.Append(ctx, &nats.Msg{Subject: parkedSubject(kind, report.Effect), Data: data}, 0)
 	}

@@ -28,6 +28,8 @@ type Shelf struct {
 	stream, prefix string
 	// expires says that payloads last for parcelLife, and are no larger than a message may be.
 	expires bool
+	// owner is empty, or the session and the dot with which the names of new payloads begin.
+	owner string
 }
 
 var (
@@ -47,6 +49,14 @@ func ShelfOf(kind effect.Kind) Shelf {
 	return CoreShelf
 }
 
+// For returns s for storing what belongs to a session, and goes when that is deleted.
+func (s Shelf) For(session string) Shelf {
+	if session != "" {
+		s.owner = session + "."
+	}
+	return s
+}
+
 // BlobsOf returns the shelf for a session's large commits, which stay as long as its log.
 func BlobsOf(session string) Shelf {
 	return Shelf{stream: blobs.stream, prefix: blobs.prefix + "." + session}
@@ -54,12 +64,12 @@ func BlobsOf(session string) Shelf {
 
 // A Parcel names a payload on a shelf.
 type Parcel struct {
-	// Name starts with the payload's SHA-256 in hex.
+	// Name starts with the payload's SHA-256 in hex, which a session and a dot may precede.
 	Name   string `json:"name"`
 	Chunks int    `json:"chunks"`
 }
 
-var parcelName = regexp.MustCompile(`^[0-9a-f]{64}(-[0-9]{1,20}){1,2}$`)
+var parcelName = regexp.MustCompile(`^(?:[A-Za-z0-9_-]{1,128}\.)?([0-9a-f]{64})(?:-[0-9]{1,20}){1,2}$`)
 
 func (s Shelf) subject(p Parcel, chunk int) string {
 	return fmt.Sprintf("%s.%s.%d", s.prefix, p.Name, chunk)
@@ -68,7 +78,7 @@ func (s Shelf) subject(p Parcel, chunk int) string {
 // shelve stores data. To do so again soon costs one read and no space.
 func (c *Conn) shelve(ctx context.Context, shelf Shelf, data []byte) (Parcel, error) {
 	size := c.Room()
-	parcel := Parcel{Name: fmt.Sprintf("%x-%d", sha256.Sum256(data), size), Chunks: (len(data) + size - 1) / size}
+	parcel := Parcel{Name: fmt.Sprintf("%s%x-%d", shelf.owner, sha256.Sum256(data), size), Chunks: (len(data) + size - 1) / size}
 	if shelf.expires {
 		// A copy that is about to expire must not stand in for a new one.
 		parcel.Name += fmt.Sprintf("-%d", time.Now().Unix()/3600)
@@ -86,7 +96,8 @@ func (c *Conn) shelve(ctx context.Context, shelf Shelf, data []byte) (Parcel, er
 
 // fetch fails with [session.ErrDamaged] if the payload is not there as it was stored.
 func (c *Conn) fetch(ctx context.Context, shelf Shelf, parcel Parcel) ([]byte, error) {
-	if !parcelName.MatchString(parcel.Name) {
+	name := parcelName.FindStringSubmatch(parcel.Name)
+	if name == nil {
 		return nil, fmt.Errorf("%w: %.100q cannot name a payload", session.ErrDamaged, parcel.Name)
 	}
 	var data []byte
@@ -102,7 +113,7 @@ func (c *Conn) fetch(ctx context.Context, shelf Shelf, parcel Parcel) ([]byte, e
 		}
 		data = append(data, chunk.Data...)
 	}
-	if sum := sha256.Sum256(data); hex.EncodeToString(sum[:]) != parcel.Name[:2*sha256.Size] {
+	if sum := sha256.Sum256(data); hex.EncodeToString(sum[:]) != name[1] {
 		return nil, fmt.Errorf("%w: payload %s has changed", session.ErrDamaged, parcel.Name)
 	}
 	return data, nil

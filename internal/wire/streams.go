@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -45,7 +46,7 @@ var ErrNoJetStream = errors.New("this NATS server or account has no JetStream; s
 
 func streams() []jetstream.StreamConfig {
 	all := []jetstream.StreamConfig{
-		{Name: LogStream, Subjects: []string{LogSubjects}, AllowDirect: true},
+		{Name: LogStream, Subjects: []string{LogSubjects}, AllowDirect: true, Metadata: map[string]string{formatKey: strconv.Itoa(storeFormat)}},
 		{Name: claimsStream, Subjects: []string{"agent.claims.*.*"}, MaxAge: effect.ClaimLife},
 		{
 			Name: wakesStream, Subjects: []string{wakeSubject("*")}, Retention: jetstream.WorkQueuePolicy,
@@ -113,6 +114,11 @@ func (c *Conn) SetUp(ctx context.Context, replicas int) error {
 		return ErrNoJetStream
 	} else if err != nil {
 		return fmt.Errorf("list the streams: %w", err)
+	}
+	if log := existing[LogStream]; log != nil {
+		if err := checkFormat(log); err != nil {
+			return err
+		}
 	}
 
 	var group errgroup.Group

@@ -55,6 +55,8 @@ func callSubject(pool, tool string) string { return "agent.tools." + pool + "." 
 
 func wakeSubject(session string) string { return "agent.wake." + session }
 
+func timerSubject(session, name string) string { return "agent.timers." + session + "." + name }
+
 func claimSubject(call effect.Ref) string {
 	return "agent.claims." + call.Session + "." + string(call.ID)
 }

@@ -21,7 +21,7 @@ type Timer struct {
 // SetTimer stores a timer. It is a new one even if there is one for the same time,
 // since that may have rung already, and be about to be deleted.
 func (c *Conn) SetTimer(ctx context.Context, session string, due time.Time) error {
-	subject := "agent.timers." + session + "." + rand.Text()
+	subject := timerSubject(session, rand.Text())
 	_, err := c.Append(ctx, &nats.Msg{Subject: subject, Data: Seal(&Timer{Session: session, Due: due.UnixMilli()})}, 0)
 	return err
 }

@@ -22,7 +22,7 @@ func (t transport) Exists(ctx context.Context, id string) (bool, error) {
 
 func (t transport) Deliver(ctx context.Context, id string, cmd *Command) (Receipt, error) {
 	wait := t.newWait(id)
-	data, err := t.pack(ctx, cmd, wait)
+	data, err := t.pack(ctx, id, cmd, wait)
 	if err == nil {
 		data, err = t.conn.Deliver(ctx, id, wire.CommandSubject(id), data, func(error) { wait.explain(ctx) })
 	}
@@ -37,13 +37,13 @@ func (t transport) Deliver(ctx context.Context, id string, cmd *Command) (Receip
 }
 
 // pack waits for the stream that a large command needs.
-func (t transport) pack(ctx context.Context, cmd *Command, wait *wait) ([]byte, error) {
+func (t transport) pack(ctx context.Context, id string, cmd *Command, wait *wait) ([]byte, error) {
 	whole := wire.Seal(cmd)
 	if len(whole) > MaxCommand {
 		return nil, ErrTooLarge
 	}
 	for {
-		data, err := t.conn.Shrink(ctx, wire.CoreShelf, whole)
+		data, err := t.conn.Shrink(ctx, wire.CoreShelf.For(id), whole)
 		if err == nil || errors.Is(err, session.ErrFull) || t.conn.NC.IsClosed() {
 			return data, err
 		}

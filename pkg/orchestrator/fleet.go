@@ -25,6 +25,13 @@ type fleet struct {
 	layout     *layout
 	roster     *roster
 	routeEnded func(string) bool
+	// session is set in the copy that an owner has.
+	session string
+}
+
+func (f fleet) of(session string) *fleet {
+	f.session = session
+	return &f
 }
 
 func (f *fleet) Publish(e *events.Event) {
@@ -56,7 +63,7 @@ func (f *fleet) Check(ctx context.Context, pool, name string, args json.RawMessa
 		answer := wire.CheckWith(&tool.Tool{Spec: *spec}, args)
 		return answer.Args, answer.Problem, nil
 	}
-	answer, err := askWorker[wire.Check](ctx, f.Conn, wire.CheckSubject(pool, worker), &wire.Check{Tool: name, Args: args})
+	answer, err := askWorker[wire.Check](ctx, f, wire.CheckSubject(pool, worker), &wire.Check{Session: f.session, Tool: name, Args: args})
 	if err != nil {
 		f.roster.doubt(pool, worker)
 		return nil, "", err
@@ -75,7 +82,7 @@ func (f *fleet) Brief(ctx context.Context, pool string, q skills.Query) (*skills
 	}
 	for _, worker := range workers[:min(len(workers), maxBriefers)] {
 		var answer *skills.Briefing
-		if answer, err = askWorker[skills.Briefing](ctx, f.Conn, wire.BriefSubject(pool, worker), &q); err == nil {
+		if answer, err = askWorker[skills.Briefing](ctx, f, wire.BriefSubject(pool, worker), &q); err == nil {
 			return answer, nil
 		}
 		f.roster.doubt(pool, worker)
@@ -83,15 +90,15 @@ func (f *fleet) Brief(ctx context.Context, pool string, q skills.Query) (*skills
 	return nil, err
 }
 
-func askWorker[A, Q any](ctx context.Context, c *wire.Conn, subject string, question *Q) (*A, error) {
-	data, err := wire.Pack(ctx, c, wire.ToolShelf, question)
+func askWorker[A, Q any](ctx context.Context, f *fleet, subject string, question *Q) (*A, error) {
+	data, err := wire.Pack(ctx, f.Conn, wire.ToolShelf.For(f.session), question)
 	if err == nil {
-		data, err = c.Request(ctx, subject, data)
+		data, err = f.Request(ctx, subject, data)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return wire.Unpack[A](ctx, c, wire.ToolShelf, data)
+	return wire.Unpack[A](ctx, f.Conn, wire.ToolShelf, data)
 }
 
 func (f *fleet) Dispatch(ctx context.Context, call *effect.Call) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/wire"
+	"github.com/pinion/pinion/pkg/session"
 )
 
 const (
@@ -44,7 +45,7 @@ func (l *layout) await(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		if l.conn.NC.IsClosed() || !effect.Pause(ctx) {
+		if errors.Is(err, session.ErrNewerFormat) || l.conn.NC.IsClosed() || !effect.Pause(ctx) {
 			return fmt.Errorf("start the orchestrator: %w", errors.Join(ctx.Err(), err))
 		}
 	}
@@ -60,7 +61,7 @@ func (l *layout) create(ctx context.Context) error {
 			l.conn.OpenQueue(ctx, wire.Timers, 2*courierTimeout),
 		)
 	}
-	if err != nil && ctx.Err() == nil && err.Error() != l.problem {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, session.ErrNewerFormat) && err.Error() != l.problem {
 		l.problem = err.Error()
 		l.log.Warn("waiting for JetStream", "error", err)
 	}

@@ -55,7 +55,9 @@ func (o *Orchestrator) own(msg jetstream.Msg) {
 	if body, err := wire.Unpack[wire.Wake](o.running, o.conn, wire.CoreShelf, msg.Data()); err == nil {
 		wake.Takeover = body.Takeover
 	}
-	ending, err := harness.Own(o.running, &o.owners, wake)
+	cfg := o.owners
+	cfg.Fleet = o.fleet.of(id)
+	ending, err := harness.Own(o.running, &cfg, wake)
 	defer o.leases.held.Delete(sequence)
 	if o.running.Err() != nil {
 		return

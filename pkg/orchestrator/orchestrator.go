@@ -82,6 +82,7 @@ type Orchestrator struct {
 	log    *slog.Logger
 	layout *layout
 	owners harness.Config
+	fleet  *fleet
 	leases leases
 
 	// running ends when the orchestrator does, and taking when it takes no more work.
@@ -117,10 +118,10 @@ func Start(ctx context.Context, nc *nats.Conn, cfg Config) (*Orchestrator, error
 	o.handOver = handOver
 
 	health := wire.NewHealth(o.conn, o.log)
+	o.fleet = &fleet{Conn: o.conn, Health: health, running: o.running, log: o.log, layout: o.layout, roster: workers, routeEnded: cfg.RouteEnded}
 	o.owners = harness.Config{
 		Store: &watchedStore{Store: natsstore.New(nc), log: o.log}, Hooks: &cfg.Hooks, Log: o.log,
 		Heartbeat: cfg.Heartbeat, Silence: cfg.Silence, Drain: drain.Done(), Agents: cfg.Agents, Summarize: cfg.Summarize,
-		Fleet: &fleet{Conn: o.conn, Health: health, running: o.running, log: o.log, layout: o.layout, roster: workers, routeEnded: cfg.RouteEnded},
 	}
 	o.chores.Go(func() { health.Run(o.running, func(time.Duration) {}) })
 	o.chores.Go(func() { o.leases.renew(o.running, nc, cfg.Lease) })

@@ -162,7 +162,7 @@ func (w *Worker) check(request micro.Request) {
 		_ = request.Error("404", "this worker no longer has the tool", nil)
 		return
 	}
-	data, err := wire.Pack(w.station.Context, w.conn, wire.ToolShelf, wire.CheckWith(t, question.Args))
+	data, err := wire.Pack(w.station.Context, w.conn, wire.ToolShelf.For(question.Session), wire.CheckWith(t, question.Args))
 	if err == nil {
 		err = request.Respond(data)
 	}

@@ -53,6 +53,9 @@ func (s *Store) changes(ctx context.Context, cursor string) (changes session.Cha
 	if err != nil {
 		return changes, err
 	}
+	if err := s.checkFormat(ctx); err != nil {
+		return changes, err
+	}
 	info := stream.CachedInfo()
 	now := streamMark{info.Created.UnixNano(), info.State.LastTime.UnixNano(), info.State.LastSeq, info.State.Msgs}
 	if changes.Cursor = fmt.Sprintf(markFormat, now.created, now.lastTime, now.last, now.messages); changes.Cursor == cursor {

@@ -21,6 +21,8 @@ import (
 type Store struct {
 	conn   *wire.Conn
 	bucket atomic.Pointer[jetstream.KeyValue]
+	// readable says that the streams have been found to be in a format that this release knows.
+	readable atomic.Bool
 }
 
 var _ session.Store = (*Store)(nil)
@@ -28,11 +30,37 @@ var _ session.Store = (*Store)(nil)
 // New returns the store that nc reaches.
 func New(nc *nats.Conn) *Store { return &Store{conn: wire.New(nc)} }
 
+func (s *Store) check(ctx context.Context, id string) error {
+	if err := session.CheckName("session", id); err != nil {
+		return err
+	}
+	return s.checkFormat(ctx)
+}
+
+// checkFormat leaves a failure to reach the streams to the request that follows, which explains it better.
+func (s *Store) checkFormat(ctx context.Context) error {
+	if s.readable.Load() {
+		return nil
+	}
+	err := s.conn.CheckFormat(ctx)
+	if errors.Is(err, session.ErrNewerFormat) {
+		return err
+	}
+	s.readable.Store(err == nil)
+	return nil
+}
+
 // Append implements [session.Store]. It sets no message id, because a cluster
 // checks that before the fence, and would tell a stale writer that it succeeded.
 func (s *Store) Append(ctx context.Context, id string, after session.Position, data []byte) (session.Position, error) {
-	if err := session.CheckName("session", id); err != nil {
+	if err := s.check(ctx, id); err != nil {
 		return 0, err
+	}
+	// The blob of a writer that is then fenced would bring content back to a deleted session.
+	if len(data) > s.conn.Room() {
+		if last, err := s.Last(ctx, id); err == nil && last > after {
+			return 0, session.ErrFenced
+		}
 	}
 	data, err := s.conn.Shrink(ctx, wire.BlobsOf(id), data)
 	if err != nil {
@@ -47,7 +75,7 @@ func (s *Store) Append(ctx context.Context, id string, after session.Position, d
 
 // Last implements [session.Store].
 func (s *Store) Last(ctx context.Context, id string) (session.Position, error) {
-	if err := session.CheckName("session", id); err != nil {
+	if err := s.check(ctx, id); err != nil {
 		return 0, err
 	}
 	switch last, err := s.conn.Last(ctx, wire.LogStream, wire.LogSubject(id)); {
@@ -62,6 +90,9 @@ func (s *Store) Last(ctx context.Context, id string) (session.Position, error) {
 
 // Sessions implements [session.Store].
 func (s *Store) Sessions(ctx context.Context) ([]string, error) {
+	if err := s.checkFormat(ctx); err != nil {
+		return nil, err
+	}
 	stream, err := s.conn.JS.Stream(ctx, wire.LogStream)
 	var info *jetstream.StreamInfo
 	if err == nil {
@@ -84,19 +115,26 @@ func (s *Store) Sessions(ctx context.Context) ([]string, error) {
 	return ids, nil
 }
 
-// Trim implements [session.Store].
+// Trim implements [session.Store]. If only the last record stays, as when a session is
+// deleted, it also removes the session's parked results, large messages and timers.
 func (s *Store) Trim(ctx context.Context, id string, first session.Position) error {
-	if err := session.CheckName("session", id); err != nil {
+	last, err := s.Last(ctx, id)
+	if err != nil {
 		return err
 	}
-	stream, err := s.conn.JS.Stream(ctx, wire.LogStream)
+	if last > 0 {
+		err = s.conn.TrimLog(ctx, id, uint64(min(first, last)))
+	}
+	if err == nil && last > 0 && first >= last {
+		err = s.conn.DropPending(ctx, id)
+	}
 	if err == nil {
-		err = stream.Purge(ctx, jetstream.WithPurgeSubject(wire.LogSubject(id)), jetstream.WithPurgeSequence(uint64(first)))
+		err = s.SetCheckpoint(ctx, id, nil)
 	}
 	if err != nil {
 		return fmt.Errorf("trim session %s: %w", id, err)
 	}
-	return s.SetCheckpoint(ctx, id, nil)
+	return nil
 }
 
 func (s *Store) registers(ctx context.Context) (jetstream.KeyValue, error) {
@@ -112,8 +150,8 @@ func (s *Store) registers(ctx context.Context) (jetstream.KeyValue, error) {
 
 // SetCheckpoint implements [session.Store]. It drops a checkpoint that does not fit a message.
 func (s *Store) SetCheckpoint(ctx context.Context, id string, data []byte) error {
-	if len(data) > s.conn.Room() {
-		return nil
+	if err := s.check(ctx, id); err != nil || len(data) > s.conn.Room() {
+		return err
 	}
 	bucket, err := s.registers(ctx)
 	if err == nil {
@@ -124,8 +162,11 @@ func (s *Store) SetCheckpoint(ctx context.Context, id string, data []byte) error
 
 // Checkpoint implements [session.Store]. A checkpoint that cannot be had counts as none.
 func (s *Store) Checkpoint(ctx context.Context, id string) ([]byte, error) {
+	if err := s.checkFormat(ctx); err != nil {
+		return nil, err
+	}
 	if bucket, err := s.registers(ctx); err == nil {
-		if entry, err := bucket.Get(ctx, id); err == nil {
+		if entry, err := bucket.Get(ctx, id); err == nil && len(entry.Value()) > 0 {
 			return entry.Value(), nil
 		}
 	}

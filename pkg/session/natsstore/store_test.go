@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"strings"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -14,8 +13,10 @@ import (
 
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
+	"github.com/pinion/pinion/pkg/orchestrator"
 	"github.com/pinion/pinion/pkg/session"
 	"github.com/pinion/pinion/pkg/session/natsstore"
+	"github.com/pinion/pinion/pkg/session/storetest"
 )
 
 // A rig has a writer and a reader, which in a cluster are on different servers.
@@ -79,112 +80,43 @@ func (r *rig) reconfigureLog(change func(*jetstream.StreamConfig)) {
 	r.must(err)
 }
 
-func TestStore(t *testing.T) {
-	for name, start := range map[string]func(testing.TB) []*server.Server{
-		"one server": func(t testing.TB) []*server.Server { return []*server.Server{testbed.Server(t)} },
-		"cluster":    testbed.Cluster,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			shared := newRig(t, start(t)...)
-			for name, check := range map[string]func(*rig){
-				"fences stale writers": fencesStaleWriters, "admits one of many rivals": admitsOneRival,
-				"reads its own writes": readsItsOwnWrites, "keeps records past 1 MiB": keepsLargeRecords,
-				"reads long logs": readsLongLogs, "keeps checkpoints": keepsCheckpoints,
-			} {
-				t.Run(name, func(t *testing.T) {
-					r := *shared
-					r.T = t
-					check(&r)
-				})
-			}
-		})
-	}
+func TestContractInACluster(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, testbed.Cluster(t)...)
+	storetest.Run(t, storetest.Backend{Store: r.writer, Reader: r.reader, Rival: r.reader})
+	readsInBatches(r)
 }
 
-func fencesStaleWriters(r *rig) {
-	first := r.append("fence", 0, []byte("a"))
-	second := r.append("fence", first, []byte("b"))
-	// The very record that is stored must not pass as a duplicate either.
-	for _, after := range []session.Position{0, first, second + 1} {
-		if _, err := r.reader.Append(r.Context(), "fence", after, []byte("b")); !errors.Is(err, session.ErrFenced) {
-			r.Errorf("append after %d: error = %v, want ErrFenced", after, err)
-		}
-	}
-	r.wantLog("fence", 0, []byte("a"), []byte("b"))
+func TestContractOnOneServer(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	start := func() *server.Server { return testbed.Server(t, func(o *server.Options) { o.StoreDir = dir }) }
+	first := start()
+	storetest.Run(t, storetest.Backend{Store: newRig(t, first).writer, Reopen: func() session.Store {
+		first.Shutdown()
+		first.WaitForShutdown()
+		return newRig(t, start()).writer
+	}})
 }
 
-func admitsOneRival(r *rig) {
-	var (
-		rivals  sync.WaitGroup
-		winners atomic.Int64
-	)
-	for i := range 16 {
-		rivals.Go(func() {
-			switch _, err := []*natsstore.Store{r.writer, r.reader}[i%2].Append(r.Context(), "rivals", 0, []byte("x")); {
-			case err == nil:
-				winners.Add(1)
-			case !errors.Is(err, session.ErrFenced):
-				r.Errorf("a rival's error = %v, want ErrFenced", err)
-			}
-		})
-	}
-	if rivals.Wait(); winners.Load() != 1 {
-		r.Errorf("%d rivals succeeded, want one", winners.Load())
-	}
-	r.wantLog("rivals", 0, []byte("x"))
-}
-
-func readsItsOwnWrites(r *rig) {
-	var at session.Position
-	for i := range 100 {
-		before, data := at, fmt.Append(nil, i)
-		at = r.append("fresh", at, data)
-		r.wantLog("fresh", before, data)
-	}
-}
-
-func keepsLargeRecords(r *rig) {
+func readsInBatches(r *rig) {
 	var (
 		at      session.Position
 		written [][]byte
 	)
 	// Those that just fit a message are more than one batch holds.
-	for i, size := range []int{3 << 20, 1, r.conn.Room() + 1, r.conn.Room(), r.conn.Room(), r.conn.Room(), r.conn.Room(), r.conn.Room(), 1 << 20} {
+	for i, size := range []int{r.conn.Room() + 1, r.conn.Room(), r.conn.Room(), r.conn.Room(), r.conn.Room(), r.conn.Room()} {
 		written = append(written, bytes.Repeat([]byte{byte(i)}, size))
-		at = r.append("large", at, written[i])
+		at = r.append("batches", at, written[i])
 	}
-	r.wantLog("large", 0, written...)
-}
-
-func readsLongLogs(r *rig) {
-	var (
-		long, other session.Position
-		written     [][]byte
-	)
 	for i := range 600 {
 		written = append(written, fmt.Append(nil, i))
-		if long = r.append("long", long, written[i]); i%10 == 0 {
-			other = r.append("other", other, []byte("between"))
-		}
+		at = r.append("batches", at, fmt.Append(nil, i))
 	}
-	r.wantLog("long", 0, written...)
-	r.wantLog("long", long)
-	if ids, err := r.reader.Sessions(r.Context()); !slices.Contains(ids, "long") || !slices.Contains(ids, "other") {
-		r.Errorf("sessions = %q, %v; want long and other among them", ids, err)
-	}
-}
-
-func keepsCheckpoints(r *rig) {
-	if data, err := r.reader.Checkpoint(r.Context(), "s"); data != nil || err != nil {
-		r.Errorf("before any: checkpoint = %q, %v", data, err)
-	}
-	r.must(r.writer.SetCheckpoint(r.Context(), "s", []byte("small")))
-	r.must(r.writer.SetCheckpoint(r.Context(), "s", make([]byte, 2<<20)))
-	testbed.Eventually(r, "the checkpoint that fits is read", func() bool {
-		data, _ := r.reader.Checkpoint(r.Context(), "s")
-		return string(data) == "small"
-	})
+	r.wantLog("batches", 0, written...)
+	// A log of this length is purged, and not overwritten.
+	r.must(r.writer.Trim(r.Context(), "batches", at))
+	r.wantLog("batches", 0, written[len(written)-1])
 }
 
 func TestStoreWithoutStreamsIsEmpty(t *testing.T) {
@@ -199,11 +131,23 @@ func TestStoreWithoutStreamsIsEmpty(t *testing.T) {
 	}
 }
 
-func TestWildcardIsNoSession(t *testing.T) {
+func TestNewerLayoutIsRefused(t *testing.T) {
 	r := newRig(t, testbed.Server(t))
-	_, appendErr := r.writer.Append(t.Context(), "*", 0, []byte("a"))
-	if _, readErr := r.read("*", 0); appendErr == nil || readErr == nil {
-		t.Errorf("append: %v, read: %v; want both refused", appendErr, readErr)
+	r.reconfigureLog(func(c *jetstream.StreamConfig) {
+		if got := c.Metadata["pinion.format"]; got != "1" {
+			t.Errorf("the stream's format is %q, want 1", got)
+		}
+		c.Metadata["pinion.format"] = "2"
+	})
+	_, readErr := r.read("s", 0)
+	_, listErr := r.reader.Sessions(t.Context())
+	_, stateErr := session.ReadState(t.Context(), r.reader, "s")
+	_, startErr := orchestrator.Start(t.Context(), r.conn.NC, orchestrator.Config{})
+	commitErr := session.New(r.writer, "s").Commit(t.Context(), new(session.Commit))
+	for _, err := range []error{readErr, listErr, stateErr, startErr, commitErr, r.writer.Trim(t.Context(), "s", 1)} {
+		if !errors.Is(err, session.ErrNewerFormat) || !strings.Contains(err.Error(), "version 2") {
+			t.Errorf("error = %v, want ErrNewerFormat and the version", err)
+		}
 	}
 }
 
@@ -233,4 +177,9 @@ func TestLostBlobIsDamage(t *testing.T) {
 	if _, err := r.read("s", 0); !errors.Is(err, session.ErrDamaged) {
 		t.Errorf("error = %v, want ErrDamaged", err)
 	}
+	// Such a session can still be deleted.
+	last, err := r.writer.Last(t.Context(), "s")
+	r.must(err)
+	r.must(r.writer.Trim(t.Context(), "s", r.append("s", last, []byte("tombstone"))))
+	r.wantLog("s", 0, []byte("tombstone"))
 }
