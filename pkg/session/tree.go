@@ -38,7 +38,8 @@ func (s *Session) grow(after Position, entries []Entry) {
 	for i := range entries {
 		n := &node{Entry: &entries[i], origin: after, rank: len(s.nodes)}
 		if !n.startsContext() {
-			n.origin = s.originOf(n.ParentID)
+			// A reading that began after the parent may find a leaf, whose origin the checkpoint has.
+			n.origin = max(s.originOf(n.ParentID), s.originOf(n.ID))
 		}
 		s.nodes[n.ID] = n
 	}
@@ -103,9 +104,10 @@ func (s *Session) Context(ctx context.Context, leaf string) ([]Entry, error) {
 
 func (s *Session) path(ctx context.Context, leaf string, isFirst func(*Entry) bool) ([]Entry, error) {
 	var path []Entry
+	origin := s.originOf(leaf)
 	for id := leaf; id != ""; id = s.nodes[id].ParentID {
 		if s.nodes[id] == nil && s.skipped {
-			if err := s.recall(ctx, id); err != nil {
+			if err := s.recall(ctx, id, origin); err != nil {
 				return nil, fmt.Errorf("look for entry %.140q in session %s: %w", id, s.id, err)
 			}
 		}
@@ -117,15 +119,17 @@ func (s *Session) path(ctx context.Context, leaf string, isFirst func(*Entry) bo
 		}
 		if path = append(path, *s.nodes[id].Entry); isFirst(s.nodes[id].Entry) {
 			break
+		} else if s.nodes[id].startsContext() {
+			origin = 0
 		}
 	}
 	slices.Reverse(path)
 	return path, nil
 }
 
-// recall reads skipped commits as far as the one that has an entry.
-func (s *Session) recall(ctx context.Context, id string) error {
-	return s.reread(ctx, s.origins[id], func(after Position, c *storedCommit) (bool, error) {
+// recall reads skipped commits from origin to the one that has an entry.
+func (s *Session) recall(ctx context.Context, id string, origin Position) error {
+	return s.reread(ctx, origin, func(after Position, c *storedCommit) (bool, error) {
 		s.grow(after, c.Writes.Entries)
 		return s.nodes[id] == nil, nil
 	})
