@@ -140,6 +140,9 @@ func checkRegister(key string, r *session.Register) error {
 		return nil
 	case r.Message != nil:
 		return checkMessages(*r.Message)
+	case key == agentsKey:
+		var agents Agents
+		return cmp.Or(codec.Unmarshal(r.Data, &agents), agents.Validate())
 	case isSettings:
 		var settings Settings
 		return cmp.Or(session.CheckName("lane", lane), codec.Unmarshal(r.Data, &settings), settings.Validate())

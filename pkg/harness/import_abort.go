@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pinion/pinion/pkg/loop"
@@ -31,8 +32,19 @@ func abortAll(ctx context.Context, draft *session.Draft) (aborted []string, err 
 		if err != nil {
 			return nil, err
 		}
-		if err := o.abortAlone(l); err != nil {
+		if err := checkCallers(l); err != nil {
 			return nil, fmt.Errorf("lane %.140q: %w", name, err)
+		}
+	}
+	for _, l := range o.lanes {
+		if l.caller != nil {
+			continue
+		}
+		// A subagent ends before the call that waits for it.
+		for _, member := range slices.Backward(o.family(l)) {
+			if err := o.abortAlone(member); err != nil {
+				return nil, fmt.Errorf("lane %.140q: %w", member.name, err)
+			}
 		}
 	}
 	for _, name := range named(log.Registers, "op.") {
@@ -44,8 +56,23 @@ func abortAll(ctx context.Context, draft *session.Draft) (aborted []string, err 
 	return aborted, draft.Commit(time.Now(), &o.draft)
 }
 
+// checkCallers keeps a file from making lanes wait for each other in a circle.
+func checkCallers(l *lane) error {
+	depth := 0
+	for above := range l.ancestry {
+		if above.op == nil || depth > maxDepth {
+			return errors.New("its operation is a subagent's that no run has started")
+		}
+		depth++
+	}
+	return nil
+}
+
 func (o *owner) abortAlone(l *lane) error {
-	for l.machine.Abort(); l.machine.Running(); {
+	if o.abort(l, ""); l.op.Summary != nil {
+		o.endSummary(l, nil)
+	}
+	for l.machine.Running() {
 		step, ok := l.machine.Next(time.Now())
 		if pending := l.machine.Pending(); !ok && len(pending) > 0 {
 			step = l.machine.Resolve(time.Now(), pending[0], l.exportedOutcome(pending[0]))

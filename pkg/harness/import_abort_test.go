@@ -104,34 +104,43 @@ func TestCopyNeverCarriesAnOperationOn(t *testing.T) {
 		PrepareNextTurn:  func(context.Context, loop.Turn) (loop.TurnUpdate, error) { return loop.TurnUpdate{}, nil },
 		TransformContext: func(_ context.Context, m []llm.Message) ([]llm.Message, error) { return m, nil },
 	}} {
-		whole, growing := newArchive(t), newArchive(t)
-		whole.liveThrough(hooks)
-		unfinished := 0
-		for i, record := range whole.records("s") {
-			_, err := growing.store.Append(t.Context(), "s", session.Position(i), record)
-			whole.must(err)
-			t.Run(fmt.Sprint(name, " at commit ", i+1), func(t *testing.T) {
-				source, a := archive{t, growing.store}, newArchive(t)
-				var running []string
-				for _, lane := range source.lanes("s") {
-					if lane.Running {
-						running, unfinished = append(running, lane.Name), unfinished+1
-						source.fails("deleting the original", harness.Delete(t.Context(), source.store, "s"), loop.ErrBusy)
-					}
-				}
-				file := source.export("s")
-				a.same("the aborted lanes", a.load("s", file).Aborted, running)
-				a.wantClosed("s")
-				a.same("the accepted messages", a.accepted("s"), source.accepted("s"))
+		t.Run(name, func(t *testing.T) {
+			whole := newArchive(t)
+			whole.liveThrough(hooks)
+			whole.importAtEachCommit(func(source, a archive) {
 				if log, _ := a.read("s"); name == "plain" && source.holds("s", "plain result") {
 					kept := slices.ContainsFunc(log.Entries(), func(e session.Entry) bool { return e.Message != nil && e.Message.Text() == "plain result" })
 					a.same("a finished call's result is an entry", kept, true)
 				}
-				again := a.export("s")
-				a.same("the copy begins with the file's commits", strings.HasPrefix(again, file[:strings.LastIndex(file, `{"type":"end"`)]), true)
-				a.same("what a copy of the copy aborts", len(a.load("again", again).Aborted), 0)
 			})
-		}
-		whole.same("several commits had an operation", unfinished > 5, true)
+		})
 	}
+}
+
+// importAtEachCommit imports session s as it was after each of its commits, and gives check both sessions.
+func (a archive) importAtEachCommit(check func(source, imported archive)) {
+	growing, unfinished := newArchive(a.T), 0
+	for i, record := range a.records("s") {
+		_, err := growing.store.Append(a.Context(), "s", session.Position(i), record)
+		a.must(err)
+		a.Run(fmt.Sprint("at commit ", i+1), func(t *testing.T) {
+			source, a := archive{t, growing.store}, newArchive(t)
+			var running []string
+			for _, lane := range source.lanes("s") {
+				if lane.Running {
+					running, unfinished = append(running, lane.Name), unfinished+1
+					source.fails("deleting the original", harness.Delete(t.Context(), source.store, "s"), loop.ErrBusy)
+				}
+			}
+			file := source.export("s")
+			a.same("the aborted lanes", a.load("s", file).Aborted, running)
+			a.wantClosed("s")
+			a.same("the accepted messages", a.accepted("s"), source.accepted("s"))
+			again := a.export("s")
+			a.same("the copy begins with the file's commits", strings.HasPrefix(again, file[:strings.LastIndex(file, `{"type":"end"`)]), true)
+			a.same("what a copy of the copy aborts", len(a.load("again", again).Aborted), 0)
+			check(source, a)
+		})
+	}
+	a.same("several commits had an operation", unfinished > 5, true)
 }

@@ -45,6 +45,9 @@ func Fork(ctx context.Context, store session.Store, f Forking) (*LaneStatus, err
 
 	draft, now := session.NewDraft(), time.Now()
 	writes, labels := mainLaneAt(leaf, source.Registers[settingsPrefix+lane.Name]), source.Facts().Labels
+	if agents := source.Registers[agentsKey]; agents != nil {
+		writes.Registers[agentsKey] = agents
+	}
 	for i := range branch {
 		if err := draft.Grow(now, &branch[i]); err != nil {
 			return nil, err
