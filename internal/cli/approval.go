@@ -31,10 +31,20 @@ func (a *answer) verdict(q *harness.Approval) string {
 }
 
 func approvalIn(e *events.Event) *harness.Approval {
-	return &harness.Approval{ID: e.ApprovalID, ToolCallID: e.ToolCallID, ToolName: e.ToolName, Args: e.Args}
+	q := &harness.Approval{ID: e.ApprovalID, ToolCallID: e.ToolCallID, ToolName: e.ToolName, Args: e.Args}
+	if e.RootLane != "" {
+		q.Subagent = e.Lane
+	}
+	return q
 }
 
-func nameOf(q *harness.Approval) string { return visible("call " + q.ID + " of " + q.ToolName) }
+func nameOf(q *harness.Approval) string {
+	name := "call " + q.ID + " of " + q.ToolName
+	if q.Subagent != "" {
+		name += " by the subagent on lane " + q.Subagent
+	}
+	return visible(name)
+}
 
 func requestOf(q *harness.Approval) string {
 	return fmt.Sprintf("? Approval is needed for %s:\n%s", nameOf(q), wholeArguments(q.Args))

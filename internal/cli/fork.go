@@ -34,28 +34,28 @@ the workspace stay as they are.`,
 			if err := cmp.Or(t.choose(args[0]), command.Usage(session.CheckName("session", f.To))); err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("at") && f.Entry == "" {
-				return command.Usage(fmt.Errorf("--at needs the id of an entry; see them with: %s", t.line("tree")))
-			}
 			d, err := a.connect(cmd)
 			if err != nil {
 				return err
 			}
 			defer d.close()
 			f.Session, f.Lane = t.session, t.lane
+			if at := f.Entry; cmd.Flags().Changed("at") {
+				if f.Entry, err = d.entryNamed(cmd.Context(), &t, at); err != nil {
+					return t.cure(cmd, err)
+				}
+				f.Entry = cmp.Or(f.Entry, at) // A fork of nothing is a new session.
+			}
 			lane, err := harness.Fork(cmd.Context(), d.patientStore(), f)
-			switch {
-			case errors.Is(err, session.ErrNoEntry):
-				return fmt.Errorf("%w; see them with: %s", err, t.line("tree"))
-			case err != nil:
-				return withCure(cmd, explainTaken(err, "--to"))
+			if err != nil {
+				return t.cure(cmd, explainTaken(err, "--to"))
 			}
 			cmd.PrintErr(asLines(fmt.Sprintf("Forked session %s. The files of its workspace stay as they are, and the two sessions share them.", t.session)))
 			return printCopy(cmd, asJSON, copyRecord{ID: f.To, Leaf: lane.Leaf})
 		},
 	}
 	t.register(cmd)
-	cmd.Flags().StringVar(&f.Entry, "at", "", "`id` of the entry that the new session ends with (default the lane's last)")
+	cmd.Flags().StringVar(&f.Entry, "at", "", "id or label of the `entry` that the new session ends with (default the lane's last)")
 	cmd.Flags().StringVar(&f.To, "to", "", "`id` of the new session (default a random one)")
 	jsonFlag(cmd, &asJSON, "the new session")
 	return cmd

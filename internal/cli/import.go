@@ -16,7 +16,10 @@ import (
 )
 
 // runDefaults are the settings that a session from pi takes from the environment and the config file, as any new one does.
-var runDefaults = []string{"model", "thinking", "system", "pool", "retries", "fallback", "budget", "max-turns", "ask"}
+var runDefaults = []string{
+	"model", "thinking", "system", "pool", "retries", "fallback", "budget", "max-turns", "ask",
+	"subagents", "context-window", "reserve-tokens", "keep-recent-tokens",
+}
 
 func (a *app) importCommand() *cobra.Command {
 	var (

@@ -10,7 +10,7 @@ import (
 // none is the value of a flag that takes back what a session remembers.
 const none = "none"
 
-// A limit is the value of --budget or --max-turns. It refuses 0, which
+// A limit is the value of a flag such as --budget or --max-turns. It refuses 0, which
 // means "nothing" to some users and "no limit" to others.
 type limit[T int | float64] struct{ value T }
 

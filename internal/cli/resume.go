@@ -16,13 +16,14 @@ import (
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/loop"
+	"github.com/pinion/pinion/pkg/session"
 )
 
 func (a *app) resumeCommand() *cobra.Command {
 	r := &runner{app: a}
 	cmd := &cobra.Command{
 		Use:   "resume SESSION",
-		Short: "Finish a run, run what is queued, or ask again after a failed reply",
+		Short: "Finish an operation, run what is queued, or ask again after a failed reply",
 		Args:  command.Takes("SESSION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := cmp.Or(r.choose(args[0]), r.check(cmd, a.embeds())); err != nil {
@@ -46,9 +47,11 @@ func (r *runner) resume(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	stored := &before.Status.Settings
-	order := client.Command{Kind: harness.Resume, Settings: r.settings(cmd, stored)}
-	if err := r.serve(cmd, d, &order, stored); err != nil {
+	p, err := r.plan(cmd, client.Command{Kind: harness.Resume}, &before.Status.Settings)
+	if err == nil {
+		err = r.serve(cmd, d, p)
+	}
+	if err != nil {
 		return err
 	}
 	var underWay *client.History
@@ -56,7 +59,7 @@ func (r *runner) resume(cmd *cobra.Command) error {
 		underWay = before
 	}
 	v := r.newView(cmd, d, false)
-	err = attend(cmd, lane, r.adopting(d, r.runSince(d, before.Sequence, v)), order, v, underWay)
+	err = attend(cmd, lane, r.adopting(d, r.runSince(d, before.Sequence, v)), p.Command, v, underWay)
 	if errors.Is(err, loop.ErrCannotContinue) {
 		return r.repeatAnswer(cmd, d)
 	}
@@ -79,10 +82,12 @@ func lastTurn(history *client.History) (calls []llm.Block, results []*llm.Messag
 }
 
 func lastMessage(history *client.History) *llm.Message {
-	if len(history.Entries) == 0 {
-		return nil
+	for _, entry := range slices.Backward(history.Entries) {
+		if entry.Type == session.EntryMessage {
+			return entry.Message
+		}
 	}
-	return history.Entries[len(history.Entries)-1].Message
+	return nil
 }
 
 // adopting takes a run over if the process that served it ends while this one watches.
@@ -119,7 +124,7 @@ func (r *runner) runSince(d *deployment, after uint64, v *askingView) runFunc {
 				if until := max(e.After+1, e.Sequence) - 1; first && until > after {
 					for missed, err := range d.Watch(ctx, r.session, after) {
 						// A reason to wait that still holds is given again.
-						if wanted := missed.Lane == r.lane && missed.Type != events.Waiting; (wanted || err != nil) && !yield(missed, err) {
+						if wanted := r.follows(&missed) && missed.Type != events.Waiting; (wanted || err != nil) && !yield(missed, err) {
 							return
 						}
 						if missed.Sequence >= until {

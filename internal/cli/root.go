@@ -32,6 +32,7 @@ func Root() *cobra.Command {
 		a.runCommand(), a.resumeCommand(), a.steerCommand(), a.followUpCommand(), a.abortCommand(),
 		a.approveCommand(), a.denyCommand(),
 		a.sessionsCommand(), a.searchCommand(), a.showCommand(), a.usageCommand(), a.modelsCommand(),
+		a.treeCommand(), a.lanesCommand(), a.branchCommand(), a.rewindCommand(), a.compactCommand(), a.nameCommand(), a.labelCommand(),
 		a.forkCommand(), a.exportCommand(), a.importCommand(), a.deleteCommand(),
 		a.serveCommand(), a.demoCommand(), a.benchCommand(),
 	)

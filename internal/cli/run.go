@@ -27,7 +27,10 @@ var errNoModel = errors.New("no model is chosen; name one with --model PROVIDER/
 
 func (a *app) runCommand() *cobra.Command {
 	r := &runner{app: a}
-	var detach bool
+	var (
+		detach bool
+		skill  string
+	)
 	cmd := &cobra.Command{
 		Use:   "run [PROMPT]",
 		Short: "Run a prompt, or standard input, to its end",
@@ -37,6 +40,7 @@ The answer goes to standard output, and progress to standard error. Ctrl-C abort
 the run. If this command is killed, carry on with: pinion resume SESSION`,
 		Example: `  pinion run --model openai/MODEL "make the failing test pass"
   pinion run --session fix < prompt.txt
+  pinion run --agent reviewer --skill release-notes
   git diff | pinion run "review this change" -`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("session") {
@@ -45,25 +49,33 @@ the run. If this command is killed, carry on with: pinion resume SESSION`,
 			if err := cmp.Or(r.choose(r.session), r.check(cmd, a.embeds() && !detach)); err != nil {
 				return err
 			}
-			if r.model == "" && !cmd.Flags().Changed("session") {
+			if r.model == "" && r.agent == "" && !cmd.Flags().Changed("session") {
 				return command.Usage(errNoModel)
 			}
-			text, err := readText(cmd, "prompt", args)
-			if err != nil {
-				return err
+			order := client.Command{Kind: harness.Prompt, Skill: skill}
+			if skill == "" && cmd.Flags().Changed("skill") {
+				return command.Usage(errors.New("--skill is empty; give the name of a skill"))
 			}
-			return r.explain(cmd, r.run(cmd, text, detach))
+			if skill == "" || len(args) > 0 {
+				text, err := readText(cmd, "prompt", args)
+				if err != nil {
+					return err
+				}
+				order.Messages = []llm.Message{llm.User(text)}
+			}
+			return r.explain(cmd, r.run(cmd, order, detach))
 		},
 	}
 	r.register(cmd)
 	cmd.Flags().StringVar(&r.session, "session", "", "`id` of the session, which is made if it is new")
+	cmd.Flags().StringVar(&skill, "skill", "", "`name` of a skill whose instructions go ahead of the prompt, or stand in for it")
 	cmd.Flags().BoolVar(&detach, "detach", false, "print the session's id once the prompt is stored, and leave")
 	return cmd
 }
 
 func newSessionID() string { return strings.ToLower(rand.Text()[:10]) }
 
-func (r *runner) run(cmd *cobra.Command, text string, detach bool) error {
+func (r *runner) run(cmd *cobra.Command, order client.Command, detach bool) error {
 	d, err := r.connect(cmd)
 	if err != nil {
 		return err
@@ -77,17 +89,19 @@ func (r *runner) run(cmd *cobra.Command, text string, detach bool) error {
 			return err
 		}
 	}
-	if r.model == "" && (stored == nil || stored.Model == "") {
+	p, err := r.plan(cmd, order, stored)
+	switch {
+	case err != nil:
+		return err
+	case p.after.Model == "" && p.known:
 		return command.Usage(errNoModel)
+	case detach:
+		return r.detach(cmd, d, p)
 	}
-	order := client.Command{Kind: harness.Prompt, Messages: []llm.Message{llm.User(text)}, Settings: r.settings(cmd, stored)}
-	if detach {
-		return r.detach(cmd, d, order, stored)
-	}
-	if err := r.serve(cmd, d, &order, stored); err != nil {
+	if err := r.serve(cmd, d, p); err != nil {
 		return err
 	}
-	return attend(cmd, lane, prompt(lane), order, r.newView(cmd, d, true), nil)
+	return attend(cmd, lane, whenIdle(lane), p.Command, r.newView(cmd, d, true), nil)
 }
 
 // remembered returns the settings that the lane has or would inherit, or nil in a new session.
@@ -102,8 +116,8 @@ func (r *runner) remembered(ctx context.Context, d *deployment) (*client.Setting
 	return &status.Settings, err
 }
 
-// prompt gives a run that is just ending, as after an abort, the time to do so.
-func prompt(lane *client.Lane) runFunc {
+// whenIdle gives a run that is just ending, as after an abort, the time to do so.
+func whenIdle(lane *client.Lane) runFunc {
 	return func(ctx context.Context, order client.Command) iter.Seq2[events.Event, error] {
 		return func(yield func(events.Event, error) bool) {
 			for e, err := range lane.Run(ctx, order) {
@@ -120,17 +134,17 @@ func prompt(lane *client.Lane) runFunc {
 }
 
 // detach leaves the run to a fleet, or to the services of pinion serve.
-func (r *runner) detach(cmd *cobra.Command, d *deployment, order client.Command, stored *client.Settings) error {
+func (r *runner) detach(cmd *cobra.Command, d *deployment, p *plan) error {
 	if r.embeds() {
 		if _, err := d.ToolNames(cmd.Context(), harness.DefaultPool); err != nil {
 			return command.Usage(errors.New("nothing would carry a detached run on; start pinion serve on this data folder, or name a fleet with --nats"))
 		}
 	}
-	if err := d.checkAsk(cmd.Context(), &order.Settings, stored); err != nil {
+	if err := d.checkAsk(cmd.Context(), p); err != nil {
 		return err
 	}
-	order.Settings.Workspace = ""
-	if _, err := d.Lane(r.session, r.lane).Send(cmd.Context(), order); err != nil {
+	p.Settings.Workspace = ""
+	if _, err := d.Lane(r.session, r.lane).Send(cmd.Context(), p.Command); err != nil {
 		return err
 	}
 	if r.json {

@@ -11,6 +11,7 @@ import (
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/llm"
+	"github.com/pinion/pinion/pkg/session"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -52,9 +53,7 @@ func printHistory(cmd *cobra.Command, t *target, history *client.History, state 
 		_, _ = fmt.Fprintf(out, "[%s]\n%s\n", oneLine(heading, 200), indent(body, "  ")) // Flush has the error.
 	}
 	for _, entry := range history.Entries {
-		if entry.Message != nil {
-			section(headingOf(entry.Message), bodyOf(entry.Message))
-		}
+		section(describe(&entry))
 	}
 	status := &history.Status
 	for i := range status.Incoming {
@@ -77,6 +76,34 @@ func printHistory(cmd *cobra.Command, t *target, history *client.History, state 
 	section(state, asLines(status.Waiting)+
 		fmt.Sprintf("The session has used %d input and %d output tokens.", used.Input+used.CacheRead+used.CacheWrite, used.Output))
 	return out.Flush()
+}
+
+func describe(e *session.Entry) (heading, body string) {
+	if e.Message != nil {
+		heading, body = headingOf(e.Message), bodyOf(e.Message)
+	}
+	switch e.Type {
+	case session.EntryMessage:
+		return heading, body
+	case session.EntryCompaction:
+		return fmt.Sprintf("compaction of %d tokens", e.TokensBefore), summaryOf(e)
+	case session.EntryBranchSummary:
+		return "summary of the branch to " + e.FromID, summaryOf(e)
+	case session.EntryLateResult:
+		return "late " + heading, body
+	}
+	return strings.TrimSpace(string(e.Type) + " " + e.CustomType), string(e.Data)
+}
+
+func summaryOf(e *session.Entry) string {
+	body := asLines(cmp.Or(e.Summary, "A result was cut short to fit the context."))
+	if len(e.ModifiedFiles) > 0 {
+		body += asLines("Files modified: " + strings.Join(e.ModifiedFiles, ", "))
+	}
+	if len(e.ReadFiles) > 0 {
+		body += asLines("Files read: " + strings.Join(e.ReadFiles, ", "))
+	}
+	return body
 }
 
 func headingOf(m *llm.Message) string {

@@ -24,9 +24,7 @@ func (a *app) queueCommand(name, summary string, queue func(*client.Lane, contex
 	cmd := &cobra.Command{
 		Use:   name + " SESSION TEXT",
 		Short: summary,
-		Args: func(cmd *cobra.Command, args []string) error {
-			return command.Takes("SESSION")(cmd, args[:min(1, len(args))])
-		},
+		Args:  command.TakesMore("SESSION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := t.choose(args[0]); err != nil {
 				return err
@@ -78,5 +76,5 @@ func (a *app) act(cmd *cobra.Command, t *target, do func(subject) error) error {
 	if err := d.orchestrate(cmd.Context()); err != nil {
 		return err
 	}
-	return withCure(cmd, do(subject{Lane: lane, deployment: d, orphaned: d.routeEnded(status.Route), deferred: status.Deferred != ""}))
+	return t.cure(cmd, do(subject{Lane: lane, deployment: d, orphaned: d.routeEnded(status.Route), deferred: status.Deferred != ""}))
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/toolbox"
+	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -30,10 +33,21 @@ func (t *target) choose(id string) error {
 	return command.Usage(cmp.Or(session.CheckName("session", id), session.CheckName("lane", t.lane)))
 }
 
+// follows reports whether e is the lane's own, or one of a subagent's that may need a person.
+func (t *target) follows(e *events.Event) bool { return e.Lane == t.lane || e.RootLane == t.lane }
+
+// cure is [withCure] for a command that may name an entry.
+func (t *target) cure(cmd *cobra.Command, err error) error {
+	if errors.Is(err, session.ErrNoEntry) {
+		return fmt.Errorf("%w; see them with: %s", err, t.line("tree"))
+	}
+	return withCure(cmd, err)
+}
+
 // line returns the command line that does verb to the target, ready to be pasted.
 func (t *target) line(verb string, args ...string) string {
 	flags, words := placeOf(t.flags), t.session
-	if verb == "resume" {
+	if strings.HasPrefix(verb, "resume") {
 		flags += toolFlagsOf(t.flags)
 	}
 	for _, arg := range args {

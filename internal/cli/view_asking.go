@@ -69,7 +69,7 @@ func (v *askingView) recall(history *client.History) {
 // overhear takes requests and answers from a second source of the session's events.
 func (v *askingView) overhear(session iter.Seq2[events.Event, error]) {
 	for e := range session {
-		if e.Lane == v.target.lane && (e.Type == events.ApprovalRequest || e.Type == events.ApprovalAnswer) {
+		if v.target.follows(&e) && (e.Type == events.ApprovalRequest || e.Type == events.ApprovalAnswer) {
 			v.mu.Lock()
 			v.track(&e)
 			v.next()

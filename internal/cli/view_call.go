@@ -16,9 +16,12 @@ const (
 
 // gistOf returns the argument that says most about a call.
 func gistOf(args json.RawMessage) string {
-	var known struct{ Command, Path string }
-	if json.Unmarshal(args, &known) == nil && known.Command+known.Path != "" {
+	var known struct{ Command, Path, Agent, Task string }
+	switch err := json.Unmarshal(args, &known); {
+	case err == nil && known.Command+known.Path != "":
 		return strings.TrimSpace(known.Path + " " + known.Command)
+	case err == nil && known.Task != "":
+		return strings.TrimPrefix(known.Agent+": "+known.Task, ": ")
 	}
 	return string(args)
 }

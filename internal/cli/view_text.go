@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 )
 
@@ -49,6 +51,10 @@ func (v *textView) recall(history *client.History) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.announce()
+	if history.Status.Operation != harness.Prompt {
+		v.awaitReply()
+		return
+	}
 	calls, results := lastTurn(history)
 	for i, call := range calls {
 		v.startCall(i, call.Name, call.Arguments)
@@ -106,6 +112,18 @@ func (v *textView) show(e *events.Event) error {
 	case events.Waiting, events.Deferred:
 		v.stopWaiting()
 		v.say(e.Reason)
+	case events.Warning:
+		v.say("Warning: " + e.Reason)
+	case events.LaneOpen:
+		if e.ParentLane != "" {
+			v.say("A subagent works on lane " + e.Lane + ".")
+		}
+	case events.CompactionStart:
+		v.forgetReply()
+		v.say(fmt.Sprintf("Compacting a context of about %d tokens.", e.Tokens))
+		v.awaitReply()
+	case events.CompactionEnd, events.RewindEnd:
+		v.endSummary(e)
 	case events.AgentEnd:
 		v.end(e)
 	}
@@ -225,6 +243,21 @@ func (v *textView) end(e *events.Event) {
 		v.say(fmt.Sprintf("Messages still queued: %d; run them with: %s", queued, v.line("resume")))
 	}
 	if !v.live && e.Outcome == events.Completed && e.Message != nil {
+		_, v.err = io.WriteString(v.out, asLines(e.Message.Text()))
+	}
+}
+
+// endSummary leaves the failure of a whole operation to the command's error.
+func (v *textView) endSummary(e *events.Event) {
+	switch {
+	case e.Outcome == events.Completed && e.Type == events.RewindEnd:
+		v.say("Lane " + v.lane + " is now at " + cmp.Or(e.EntryID, "the start") + ". The files of the workspace stay as they are.")
+	case e.Outcome == events.Completed:
+		v.say(fmt.Sprintf("The context now has about %d tokens.", e.Tokens))
+	case !e.EndsOperation() && e.Outcome != events.Aborted:
+		v.say("The compaction has changed nothing: " + e.Reason)
+	}
+	if e.EndsOperation() && e.Message != nil {
 		_, v.err = io.WriteString(v.out, asLines(e.Message.Text()))
 	}
 }

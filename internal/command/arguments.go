@@ -29,6 +29,13 @@ func Takes(names ...string) cobra.PositionalArgs {
 	}
 }
 
+// TakesMore is like [Takes], and lets any arguments follow.
+func TakesMore(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		return Takes(names...)(cmd, args[:min(len(names), len(args))])
+	}
+}
+
 // explainFlag keeps the words of Go's parsers from the user.
 func explainFlag(_ *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {

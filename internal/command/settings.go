@@ -18,6 +18,7 @@ import (
 var settings = []string{
 	"nats", "creds", "nkey", "nats-user", "nats-password", "nats-token", "tlscert", "tlskey", "tlsca",
 	"data", "model", "thinking", "system", "retries", "fallback", "budget", "max-turns", "pool", "ask", "listen", "proxy-tokens",
+	"agent", "subagents", "context-window", "reserve-tokens", "keep-recent-tokens",
 	"workspace", "sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout", "skill-dir",
 	"slots", "max-sessions", "replicas", "lease", "heartbeat", "silence", "drain",
 }

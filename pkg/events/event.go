@@ -160,8 +160,8 @@ type Event struct {
 	Tokens  int64   `json:"tokens,omitempty"`
 
 	ParentLane string `json:"parentLane,omitempty"`
-	// RootLane is set on those events of a subagent that may need a person: lane_open, waiting
-	// and the two about approvals. It names the lane at which that person started the run.
+	// RootLane is set on those events of a subagent that may need a person: lane_open, waiting,
+	// warning and the two about approvals. It names the lane at which that person started the run.
 	RootLane string `json:"rootLane,omitempty"`
 
 	FactKind string `json:"factKind,omitempty"`

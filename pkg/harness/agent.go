@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/pinion/pinion/internal/codec"
+	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/session"
+	"github.com/pinion/pinion/pkg/tool"
 )
 
 const (
@@ -63,8 +67,7 @@ func (o *owner) agents(sent Agents) Agents {
 	return all
 }
 
-func (o *owner) agent(name string, sent Agents) (*Settings, error) {
-	all := o.agents(sent)
+func (all Agents) settingsOf(name string) (*Settings, error) {
 	agent, defined := all[name]
 	switch {
 	case !defined && len(all) == 0:
@@ -76,22 +79,47 @@ func (o *owner) agent(name string, sent Agents) (*Settings, error) {
 	return &agent.Settings, nil
 }
 
-// settingsAfter returns what a command makes of a lane's settings.
-func (o *owner) settingsAfter(had Settings, cmd *Command) (Settings, error) {
-	name := cmd.Settings.Agent
+// SettingsAfter returns what c makes of the settings that a lane had, where these agents are defined.
+func (c *Command) SettingsAfter(had Settings, defined Agents) (Settings, error) {
+	name := c.Settings.Agent
 	if name == "" {
-		return had.with(&cmd.Settings), nil
+		return had.with(&c.Settings), nil
 	}
-	agent, err := o.agent(name, cmd.Agents)
+	agent, err := defined.settingsOf(name)
 	if err != nil {
 		return had, err
 	}
 	if had.Agent != "" && had.Agent != name {
-		had = Settings{Model: had.Model, Retries: had.Retries, Workspace: had.Workspace, System: cmp.Or(cmd.Defaults.System, new(""))}
+		had = Settings{Model: had.Model, Retries: had.Retries, Workspace: had.Workspace, System: cmp.Or(c.Defaults.System, new(""))}
 	}
 	had.Subagents = nil // They may have tools that this agent is denied.
 	if agent.Model != "" && agent.Model != had.Model {
 		had.ContextWindow = nil
 	}
-	return cmd.Defaults.with(&had).with(agent).with(&cmd.Settings), nil
+	return c.Defaults.with(&had).with(agent).with(&c.Settings), nil
+}
+
+// keepAgents stores the definitions that a command has brought.
+func (o *owner) keepAgents(sent Agents) {
+	var kept Agents
+	switch o.get(agentsKey, &kept); {
+	case sent == nil, len(sent)+len(kept) == 0, reflect.DeepEqual(sent, kept):
+	case len(sent) == 0:
+		o.set(agentsKey, nil)
+	default:
+		o.set(agentsKey, codec.Marshal(sent))
+	}
+}
+
+// checkNames warns of what the lane's agent names but its pool lacks, since a misspelt name leaves a tool unguarded.
+func (o *owner) checkNames(l *lane, specs []tool.Spec) {
+	if l.settings.Agent == "" || l.caller != nil && l.caller.settings.Agent == l.settings.Agent {
+		return
+	}
+	agent := o.agents(nil)[l.settings.Agent].Settings
+	for _, name := range agent.Tools.or(agent.Ask).Names {
+		if name != SubagentTool && indexOf(specs, name) < 0 {
+			o.emit(l, events.Event{Type: events.Warning, Reason: fmt.Sprintf("Agent %s names the tool %.80q, which its pool does not have.", l.settings.Agent, name)})
+		}
+	}
 }

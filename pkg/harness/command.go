@@ -84,7 +84,7 @@ func (o *owner) obey(l *lane, cmd *Command) Reply {
 	// A compaction can be aborted, but takes nothing from a queue.
 	live := !idle && !l.aborted() && (l.machine.Running() || cmd.Kind == Abort)
 
-	settings, err := o.settingsAfter(before, cmd)
+	settings, err := cmd.SettingsAfter(before, o.agents(cmd.Agents))
 	if l.configure(settings); err == nil {
 		err = o.apply(l, cmd)
 	}
@@ -92,9 +92,7 @@ func (o *owner) obey(l *lane, cmd *Command) Reply {
 		l.configure(before)
 		return refusalOf(err)
 	}
-	if cmd.Agents != nil {
-		o.set(agentsKey, codec.Marshal(cmd.Agents))
-	}
+	o.keepAgents(cmd.Agents)
 	if l.fresh && l.name != session.MainLane {
 		if cmd.Kind == OpenLane {
 			leaf = cmd.Entry

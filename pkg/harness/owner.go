@@ -260,7 +260,7 @@ func (o *owner) publish(list []events.Event) {
 }
 
 // forPeople are the events of a subagent that whoever follows its root lane has to see.
-var forPeople = []events.Type{events.LaneOpen, events.Waiting, events.ApprovalRequest, events.ApprovalAnswer}
+var forPeople = []events.Type{events.LaneOpen, events.Waiting, events.Warning, events.ApprovalRequest, events.ApprovalAnswer}
 
 func (o *owner) emit(l *lane, e events.Event) {
 	e.Lane = cmp.Or(e.Lane, l.name)

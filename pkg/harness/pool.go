@@ -63,6 +63,7 @@ func (o *owner) equip(l *lane) *loop.Outcome {
 			o.wait(l, o.noWorker(l, l.pool()))
 			return nil
 		}
+		o.checkNames(l, specs)
 	}
 	subagent, delegates := o.subagentSpec(l)
 	l.op.Delegates = delegates

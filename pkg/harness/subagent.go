@@ -153,7 +153,7 @@ func (o *owner) childSettings(parent *Settings, name string) (Settings, error) {
 	if name == Self {
 		return settings, nil
 	}
-	agent, err := o.agent(name, nil)
+	agent, err := o.agents(nil).settingsOf(name)
 	if err != nil {
 		return settings, err
 	}

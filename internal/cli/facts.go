@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// startName stands for the place before every entry.
+const startName = "start"
+
+func (a *app) nameCommand() *cobra.Command {
+	return a.factCommand(session.FactName, "Name a session", "SESSION", "NAME")
+}
+
+func (a *app) labelCommand() *cobra.Command {
+	return a.factCommand(session.FactLabel, "Label an entry, so that other commands can name it", "SESSION", "ENTRY", "LABEL")
+}
+
+func (a *app) factCommand(kind session.FactKind, summary string, params ...string) *cobra.Command {
+	var t target
+	cmd := &cobra.Command{
+		Use:   string(kind) + " " + strings.Join(params, " "),
+		Short: summary,
+		Long:  fmt.Sprintf("%s.\n\nAn empty %s removes it.", summary, params[len(params)-1]),
+		Args:  command.Takes(params...),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := t.choose(args[0]); err != nil {
+				return err
+			}
+			fact := session.Fact{Kind: kind, Value: strings.TrimSpace(args[len(args)-1])}
+			if kind == session.FactLabel {
+				fact.Key = args[1]
+			}
+			if err := fact.Validate(); err != nil {
+				return command.Usage(err)
+			}
+			return a.act(cmd, &t, func(lane subject) (err error) {
+				if kind == session.FactLabel {
+					if fact.Key, err = lane.deployment.entryNamed(cmd.Context(), &t, fact.Key); err != nil {
+						return err
+					}
+				}
+				return lane.SetFact(cmd.Context(), fact)
+			})
+		},
+	}
+	t.register(cmd)
+	return cmd
+}
+
+// entryNamed returns the id of the entry that has this label. Any other name is taken for an id, which the session checks.
+func (d *deployment) entryNamed(ctx context.Context, t *target, name string) (string, error) {
+	if name == "" { // An unset shell variable must not pass for the start.
+		return "", command.Usage(errors.New("the entry is empty; give an id or a label, which this shows: " + t.line("tree")))
+	}
+	facts, err := read(ctx, d, d.Lane(t.session, t.lane).Facts)
+	var ids []string
+	for id, label := range facts.Labels {
+		if label == name {
+			ids = append(ids, id)
+		}
+	}
+	switch slices.Sort(ids); {
+	case len(ids) > 1:
+		return "", fmt.Errorf("several entries have the label %.80q; name one of: %s", name, strings.Join(ids, ", "))
+	case len(ids) == 1:
+		return ids[0], nil
+	case name == startName:
+		return "", err
+	}
+	return name, err
+}

@@ -1,0 +1,175 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/pinion/pinion/internal/agents"
+	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/llm"
+)
+
+const defaultSystemPrompt = `You are a coding agent working in a project folder. Use the tools to look at files, change them and run commands.
+Read a file before you edit it, check your work by running it, and finish with a short account of what you did.`
+
+// all and none stand in for the names that a flag takes.
+const all = "all"
+
+// laneFlags are the flags that a lane remembers.
+type laneFlags struct {
+	agent, model, thinking, system, pool string
+	retries                              int
+	ask, fallbacks, subagents            []string
+	budget                               limit[float64]
+	maxTurns, window, reserve, keep      limit[int]
+}
+
+func (f *laneFlags) register(flags *pflag.FlagSet) {
+	f.registerModel(flags)
+	flags.StringVar(&f.agent, "agent", "", "`name` of an agent of the config file, whose settings the lane takes")
+	flags.StringVar(&f.thinking, "thinking", "", "`level` of the model's reasoning: off, minimal, low, medium, high or xhigh")
+	flags.StringVar(&f.system, "system", "", "the system `prompt` (default one for a coding agent)")
+	flags.StringVar(&f.pool, "pool", harness.DefaultPool, "`name` of the pool that runs the tools")
+	flags.Var(&f.budget, "budget", "stop the run once it has cost this many `USD`")
+	flags.Var(&f.maxTurns, "max-turns", "stop the run after this `number` of replies")
+	flags.StringSliceVar(&f.ask, "ask", nil, "`tool` whose calls wait for approval (repeatable), or all, or none")
+	flags.StringSliceVar(&f.subagents, "subagents", nil, "`agent` to which the model may hand tasks (repeatable), or self, or none (default all, or self with --agent)")
+}
+
+// registerModel adds the flags that matter to a summary too.
+func (f *laneFlags) registerModel(flags *pflag.FlagSet) {
+	flags.StringVar(&f.model, "model", "", "the model, as `PROVIDER/ID`")
+	flags.IntVar(&f.retries, "retries", harness.DefaultRetries, "`number` of attempts at a model request after the first")
+	flags.StringSliceVar(&f.fallbacks, "fallback", nil, "`model` that takes over when retries run out (repeatable), or none")
+	for _, flag := range []*pflag.Flag{
+		flags.VarPF(&f.window, "context-window", "", "`tokens` that the model takes (default what the catalogue says)"),
+		flags.VarPF(&f.reserve, "reserve-tokens", "", "compact when fewer `tokens` of the window are free (default 16384, or a quarter of it)"),
+		flags.VarPF(&f.keep, "keep-recent-tokens", "", "`tokens` that a compaction keeps as they are (default 20000, or a quarter of the window)"),
+	} {
+		flag.DefValue = "" // The usage has it.
+	}
+}
+
+// A plan is a command, and the settings that its lane will have.
+type plan struct {
+	client.Command
+	after client.Settings
+	// known is false if after lacks the settings of an agent that only a fleet's orchestrators may define.
+	known bool
+}
+
+func (p *plan) pool() string { return cmp.Or(p.after.Pool, harness.DefaultPool) }
+
+// plan adds the flags to a command for a lane that has the settings in stored, or that is new if that is nil.
+func (r *runner) plan(cmd *cobra.Command, order client.Command, stored *client.Settings) (*plan, error) {
+	defined, err := agents.Read(command.ConfigOf(cmd))
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{Command: order, known: true}
+	if p.Settings = r.settings(cmd, stored); r.embeds() || len(defined) > 0 {
+		p.Agents = defined
+	}
+	if r.agent == "" && cmd.Flags().Changed("agent") {
+		return nil, command.Usage(errors.New("--agent is empty; give the name of an agent"))
+	}
+	if r.agent != "" && (stored == nil || cmd.Flags().Changed("agent")) {
+		// The agent's definition yields to the command line, but not to the other sources.
+		workspace := p.Settings.Workspace
+		p.Settings, p.Defaults = r.flagged(cmd.Flags().Changed), r.settings(cmd, nil)
+		p.Settings.Agent, p.Settings.Workspace, p.Defaults.Workspace = r.agent, workspace, ""
+		p.Defaults.Subagents = cmp.Or(choiceOf(r.subagents), &harness.Choice{Names: []string{harness.Self}})
+	}
+	had := *cmp.Or(stored, new(client.Settings))
+	if p.after, err = p.SettingsAfter(had, defined); err != nil && !r.embeds() {
+		p.known = false
+		p.after, err = (&client.Command{Settings: r.flagged(cmd.Flags().Changed)}).SettingsAfter(had, nil)
+	}
+	for _, name := range cmp.Or(p.Settings.Subagents, new(harness.Choice)).Names {
+		if _, found := defined[name]; !found && name != harness.Self && r.embeds() {
+			return nil, command.Usage(fmt.Errorf("--subagents names %.80q, which the config file does not define", name))
+		}
+	}
+	return p, err
+}
+
+// settings returns the changes to a lane that has those in stored, or that is new if that
+// is nil. Only the command line overrides what a lane remembers; the other sources are defaults.
+func (r *runner) settings(cmd *cobra.Command, stored *client.Settings) client.Settings {
+	applies := func(flag string) bool { return stored == nil || cmd.Flags().Changed(flag) }
+	s := r.flagged(applies)
+	if stored != nil && stored.Model == "" {
+		s.Model = r.model
+	}
+	if stored == nil && !cmd.Flags().Changed("system") {
+		s.System = new(cmp.Or(r.system, defaultSystemPrompt))
+	}
+	if stored == nil {
+		s.Subagents = cmp.Or(s.Subagents, &harness.Choice{All: true})
+	}
+	if r.embeds() && (applies("workspace") || stored.Workspace == "") {
+		s.Workspace = cmp.Or(r.tools.Workspace, ".")
+	}
+	return s
+}
+
+// flagged returns the settings of those flags that apply.
+func (f *laneFlags) flagged(applies func(flag string) bool) client.Settings {
+	fallbacks := slices.DeleteFunc(append([]string{}, f.fallbacks...), func(model string) bool { return model == none })
+	return client.Settings{
+		Model:            when(applies("model"), f.model),
+		Thinking:         when(applies("thinking"), llm.ThinkingLevel(f.thinking)),
+		System:           when(applies("system"), &f.system),
+		Pool:             when(applies("pool"), f.pool),
+		Ask:              when(applies("ask"), choiceOf(f.ask)),
+		Subagents:        when(applies("subagents"), choiceOf(f.subagents)),
+		Retries:          when(applies("retries"), &f.retries),
+		Fallbacks:        when(applies("fallback"), &fallbacks),
+		Budget:           when(applies("budget"), &f.budget.value),
+		MaxTurns:         when(applies("max-turns"), &f.maxTurns.value),
+		ContextWindow:    when(applies("context-window"), &f.window.value),
+		ReserveTokens:    when(applies("reserve-tokens"), &f.reserve.value),
+		KeepRecentTokens: when(applies("keep-recent-tokens"), &f.keep.value),
+	}
+}
+
+// when returns value, or else the zero that changes nothing.
+func when[T any](applies bool, value T) (zero T) {
+	if applies {
+		return value
+	}
+	return zero
+}
+
+func checkChoice(cmd *cobra.Command, flag, kind string, words []string) error {
+	switch {
+	case cmd.Flags().Changed(flag) && len(words) == 0:
+		return command.Usage(fmt.Errorf("--%s is empty; give the name of %s, all or none", flag, kind))
+	case len(words) > 1 && (slices.Contains(words, all) || slices.Contains(words, none)):
+		return command.Usage(fmt.Errorf("--%[1]s all and --%[1]s none stand alone; give one of them, or names", flag))
+	}
+	return nil
+}
+
+// choiceOf returns nil, which changes nothing, for no words.
+func choiceOf(words []string) *harness.Choice {
+	switch {
+	case len(words) == 0:
+		return nil
+	case words[0] == all, words[0] == none:
+		return &harness.Choice{All: words[0] == all}
+	}
+	choice := new(harness.Choice)
+	for _, word := range words {
+		choice.Names = append(choice.Names, strings.TrimSpace(word))
+	}
+	return choice
+}
