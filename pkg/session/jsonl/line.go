@@ -23,6 +23,9 @@ const (
 	sumFormat = `,"crc":"%08x"}`
 	sumSize   = len(`,"crc":"0badf00d"}`)
 
+	// blanks are what JSON allows around a value.
+	blanks = " \t\r\n"
+
 	// maxLine bounds the memory that any file can make a reader take.
 	maxLine = 1 << 30
 	// sector is the least that a disk writes, or fails to.
@@ -75,7 +78,7 @@ func recordLine(number session.Position, data []byte) []byte {
 }
 
 func parseRecord(text []byte) (record, error) {
-	text = bytes.TrimSpace(text)
+	text = bytes.Trim(text, blanks)
 	covered := text[:max(0, len(text)-sumSize)]
 	rest, isRecord := bytes.CutPrefix(covered, []byte(numberKey))
 	digits, commit, _ := bytes.Cut(rest, []byte(commitKey))

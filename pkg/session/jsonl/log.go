@@ -86,7 +86,7 @@ func (l *log) lines(from, to int64) iter.Seq[line] {
 		scanner.Buffer(nil, maxLine)
 		scanner.Split(splitLines)
 		for offset := from; l.err == nil && scanner.Scan(); offset += int64(len(scanner.Bytes())) {
-			if text := scanner.Bytes(); len(bytes.TrimLeft(text, " \t\r\n\ufeff")) > 0 && !yield(line{offset, text}) {
+			if text := scanner.Bytes(); len(bytes.TrimLeft(text, blanks+"\ufeff")) > 0 && !yield(line{offset, text}) {
 				return
 			}
 		}

@@ -1,6 +1,7 @@
 package jsonl
 
 import (
+	"errors"
 	"path/filepath"
 	"testing"
 
@@ -33,4 +34,23 @@ func TestContract(t *testing.T) {
 		must(t, s.Close())
 		return open(t, path)
 	}})
+}
+
+func TestFolderHasOneWriter(t *testing.T) {
+	dir := t.TempDir()
+	first := open(t, dir)
+	if _, err := Open(dir); !errors.Is(err, session.ErrBusy) {
+		t.Errorf("a second writer: error = %v, want ErrBusy", err)
+	}
+	reader, err := OpenReadOnly(dir)
+	must(t, err)
+	must(t, first.Close())
+	next := open(t, dir)
+	for name, s := range map[string]*Store{"closed": first, "read-only": reader} {
+		if _, err := s.Append(t.Context(), "s", 0, nil); !errors.Is(err, session.ErrUnwritable) {
+			t.Errorf("a %s store: error = %v, want ErrUnwritable", name, err)
+		}
+	}
+	_, err = next.Append(t.Context(), "s", 0, nil)
+	must(t, err)
 }

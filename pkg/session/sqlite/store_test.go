@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"context"
 	"path/filepath"
 	"testing"
 
@@ -15,12 +16,28 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func open(t testing.TB, path string) *Store {
+func open(t testing.TB, path string, options ...Option) *Store {
 	t.Helper()
-	s, err := Open(path)
+	s, err := Open(path, options...)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
+}
+
+func add(s *Store, after int, text string) error {
+	_, err := s.Append(context.Background(), "s", session.Position(after), []byte(text))
+	return err
+}
+
+// read joins the records of session s.
+func read(t testing.TB, s *Store) (all string, _ error) {
+	for record, err := range s.Read(t.Context(), "s", 0) {
+		if err != nil {
+			return all, err
+		}
+		all += string(record.Data)
+	}
+	return all, nil
 }
 
 func TestContract(t *testing.T) {
