@@ -35,7 +35,7 @@ func (s *dying) Append(ctx context.Context, id string, after session.Position, d
 // A telling is one run of a story, over any number of processes.
 type telling struct {
 	*story
-	outside
+	*outside
 	id string
 	// shown are the durable events that any process has given its user.
 	shown []events.Event
@@ -56,30 +56,44 @@ func (tl *telling) tell(t *testing.T, store session.Store) (*harness.Harness, er
 
 	ctx := patient(t)
 	for _, cmd := range tl.commands {
-		if cmd.Entry != "" {
-			var err error
-			if cmd.Entry, err = entrySaying(ctx, lane(), cmd.Entry); err != nil {
-				return h, err
-			}
-		}
-		for e, err := range lane().Run(ctx, cmd) {
-			switch {
-			case err != nil:
-				return h, err
-			case e.EndsOperation() && e.Outcome != events.Completed:
-				return h, fmt.Errorf("command %s ended as %s: %s %+v", cmd.ID, e.Outcome, e.Reason, e.Message)
-			case !e.Type.Transient():
-				tl.shown = append(tl.shown, e)
-			}
+		if err := tl.run(ctx, lane(), cmd); err != nil {
+			return h, err
 		}
 	}
-	return h, nil
+	var lanes sync.WaitGroup
+	errs := make([]error, len(tl.together))
+	for i, name := range tl.together {
+		lanes.Go(func() { errs[i] = tl.run(ctx, h.Lane(tl.id, name), prompt(name)) })
+	}
+	lanes.Wait()
+	return h, errors.Join(errs...)
+}
+
+func (tl *telling) run(ctx context.Context, lane *harness.Lane, cmd harness.Command) (err error) {
+	if cmd.Entry != "" {
+		if cmd.Entry, err = entrySaying(ctx, lane, cmd.Entry); err != nil {
+			return err
+		}
+	}
+	for e, err := range lane.Run(ctx, cmd) {
+		switch {
+		case err != nil:
+			return err
+		case e.EndsOperation() && e.Outcome != events.Completed:
+			return fmt.Errorf("command %s ended as %s: %s %+v", cmd.ID, e.Outcome, e.Reason, e.Message)
+		case !e.Type.Transient():
+			tl.mu.Lock()
+			tl.shown = append(tl.shown, e)
+			tl.mu.Unlock()
+		}
+	}
+	return nil
 }
 
 // crashAt tells a story through a process that dies at a commit, and then through
 // another. It reports whether the story had so many commits.
 func crashAt(t *testing.T, s *story, p place, commit int, stored bool) (died bool) {
-	tl := &telling{story: s, id: p.id, outside: outside{starts: map[string]int{}}}
+	tl := &telling{story: s, id: p.id, outside: newOutside()}
 	store, release := p.open(t)
 	h, err := tl.tell(t, &dying{Store: store, commitsLeft: commit, stores: stored})
 	kill(h)

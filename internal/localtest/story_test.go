@@ -1,6 +1,7 @@
 package localtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -19,8 +20,12 @@ type story struct {
 	settings harness.Settings
 	// A command's Entry is the text of the message that it means.
 	commands []harness.Command
-	// replies are by the last thing that the model was told: a user's text, or a call's name.
+	// together are lanes that are then prompted at once, each with its name.
+	together []string
+	// replies are by their cue.
 	replies map[string]llm.Message
+	// overflows is the cue at which the model refuses a context that has not been compacted.
+	overflows string
 	// want outlines each lane, in any order, when nothing goes wrong.
 	want []string
 }
@@ -73,6 +78,12 @@ var stories = []story{
 		want:     []string{"go, calls a, result a, calls b, result b, compaction, calls c, result c, done"},
 	},
 	{
+		name: "overflow", settings: smallWindow, overflows: "b",
+		commands: []harness.Command{prompt("go")},
+		replies:  map[string]llm.Message{"go": calls("push a"), "a": calls("push b"), "b": llmtest.Say("done")},
+		want:     []string{"go, calls a, result a, calls b, result b, compaction, done"},
+	},
+	{
 		name: "manual compaction", settings: smallWindow,
 		commands: []harness.Command{prompt("one"), prompt("two"), {ID: "compact", Kind: harness.Compact}, prompt("three")},
 		replies:  map[string]llm.Message{"one": llmtest.Say("first" + padding), "two": llmtest.Say("second" + padding), "three": llmtest.Say("third")},
@@ -85,28 +96,65 @@ var stories = []story{
 		want:     []string{"one, first, branchSummary, three, third"},
 	},
 	{
+		name:     "lanes at once",
+		commands: []harness.Command{prompt("one")},
+		together: []string{"left", "right"},
+		replies: map[string]llm.Message{
+			"one":  llmtest.Say("first"),
+			"left": calls("meet left-in", "push a"), "a": llmtest.Say("went left"),
+			"right": calls("meet right-in", "push b"), "b": llmtest.Say("went right"),
+		},
+		want: []string{
+			"one, first",
+			"one, first, left, calls left-in a, result left-in, result a, went left",
+			"one, first, right, calls right-in b, result right-in, result b, went right",
+		},
+	},
+	{
 		name: "subagents", settings: harness.Settings{Subagents: &harness.Choice{All: true}},
 		commands: []harness.Command{prompt("go")},
 		replies: map[string]llm.Message{
 			"go": delegating("left", "right"), "for-right": llmtest.Say("done"),
-			"left": calls("push a"), "a": llmtest.Say("pushed"), "right": llmtest.Say("rested"),
+			"left": calls("push a"), "a": llmtest.Say("pushed"),
+			"right": delegating("below"), "for-below": llmtest.Say("passed on"), "below": llmtest.Say("rested"),
 		},
-		want: []string{"go, calls for-left for-right, result for-left, result for-right, done", "left, calls a, result a, pushed", "right, rested"},
+		want: []string{
+			"go, calls for-left for-right, result for-left, result for-right, done",
+			"left, calls a, result a, pushed", "right, calls for-below, result for-below, passed on", "below, rested",
+		},
 	},
 }
 
-// Stream makes a story its own model. Only a summary is asked for without tools.
-func (s *story) Stream(_ context.Context, req llm.Request, emit func(llm.Delta)) (llm.Message, error) {
+// cueOf returns the last thing that a model is told: a user's text, or a call's name.
+func cueOf(req llm.Request) string {
 	last := req.Messages[len(req.Messages)-1]
-	cue := last.Text()
-	if last.Role == llm.RoleToolResult {
-		cue = last.ToolCallID
+	return cmp.Or(last.ToolCallID, last.Text())
+}
+
+func asksForSummary(req llm.Request) bool { return strings.Contains(cueOf(req), "<conversation>") }
+
+func compacted(req llm.Request) bool { return strings.Contains(textOf(req), "<summary>") }
+
+func textOf(req llm.Request) string {
+	var text strings.Builder
+	for i := range req.Messages {
+		text.WriteString(req.Messages[i].Text() + "\n")
 	}
-	reply, known := s.replies[cue]
-	if len(req.Tools) == 0 {
+	return text.String()
+}
+
+var errOverflow = &llm.Error{Kind: llm.ErrorContextOverflow, Message: "the prompt is too long"}
+
+// Stream makes a story its own model.
+func (s *story) Stream(_ context.Context, req llm.Request, emit func(llm.Delta)) (llm.Message, error) {
+	reply, known := s.replies[cueOf(req)]
+	switch {
+	case asksForSummary(req):
 		reply = llmtest.Say("In short, all went well.")
-	} else if !known {
-		return reply, fmt.Errorf("the story has no reply to %.80q", cue)
+	case !known:
+		return reply, fmt.Errorf("the story has no reply to %.80q", cueOf(req))
+	case cueOf(req) == s.overflows && !compacted(req):
+		return llm.Message{}, errOverflow
 	}
 	llmtest.Stream(llm.Message{Content: reply.Content[:1]}, emit)
 	return reply.Clone(), nil
@@ -116,6 +164,9 @@ func (s *story) Stream(_ context.Context, req llm.Request, emit func(llm.Delta))
 type outside struct {
 	mu     sync.Mutex
 	starts map[string]int
+	// met is closed once left-in and right-in have both started.
+	met     chan struct{}
+	meeting sync.Once
 }
 
 func (w *outside) started(name string) int {
@@ -124,7 +175,7 @@ func (w *outside) started(name string) int {
 	return w.starts[name]
 }
 
-// tools returns push, which cannot be repeated, and look and steer, which can.
+// tools returns push, which cannot be repeated, and look, steer and meet, which can.
 func (w *outside) tools(lane func() *harness.Lane) []tool.Tool {
 	type args struct{ Name string }
 	act := func(_ context.Context, a args) (tool.Result, error) {
@@ -140,6 +191,18 @@ func (w *outside) tools(lane func() *harness.Lane) []tool.Tool {
 		}
 		return act(ctx, a)
 	})
-	look.Replay, steer.Replay = tool.ReplaySafe, tool.ReplaySafe
-	return []tool.Tool{push, look, steer}
+	meet := tool.New("meet", "Ends only if two lanes run at once.", func(ctx context.Context, a args) (tool.Result, error) {
+		result, _ := act(ctx, a)
+		if w.started("left-in") > 0 && w.started("right-in") > 0 {
+			w.meeting.Do(func() { close(w.met) })
+		}
+		select {
+		case <-w.met:
+			return result, nil
+		case <-ctx.Done():
+			return tool.Result{}, ctx.Err()
+		}
+	})
+	look.Replay, steer.Replay, meet.Replay = tool.ReplaySafe, tool.ReplaySafe, tool.ReplaySafe
+	return []tool.Tool{push, look, steer, meet}
 }
