@@ -15,12 +15,12 @@ import (
 )
 
 // dataFolder returns one that holds session s. The server that fills it need not sync.
-func dataFolder(b *testing.B, entries int) string {
+func dataFolder(b *testing.B, history past) string {
 	dir := b.TempDir()
 	s := testbed.Server(b, func(o *server.Options) { o.StoreDir = dir })
 	conn := wire.New(testbed.Dial(b, s.ClientURL()))
 	must(b, conn.SetUp(b.Context(), 0))
-	copyHistory(b, entries, natsstore.New(conn.NC), "s")
+	history.copyTo(b, natsstore.New(conn.NC), "s")
 	conn.NC.Close()
 	s.Shutdown()
 	s.WaitForShutdown()
@@ -37,10 +37,10 @@ func BenchmarkResumeCommand(b *testing.B) {
 		llmtest.Stream(llmtest.Say("Here."), emit)
 		return llmtest.Say("Here."), nil
 	}))
-	compare(b, func(entries int) func() cost {
+	compareLengths(b, func(b *testing.B, history past) func() cost {
 		command := testbed.Command{
 			Path: testbed.Program(b, "pinion"), Env: provider.Env("sk-test"), Dir: b.TempDir(),
-			Args: []string{"--data", dataFolder(b, entries), "run", "--session", "s", "--model", "openai/scripted", "And now?"},
+			Args: []string{"--data", dataFolder(b, history), "run", "--session", "s", "--model", "openai/scripted", "And now?"},
 		}
 		return func() (c cost) {
 			began := time.Now()

@@ -2,14 +2,14 @@ package localtest
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/llm/llmtest"
@@ -18,52 +18,76 @@ import (
 	"github.com/pinion/pinion/pkg/tool"
 )
 
-// entriesPerRun are a prompt, 49 calls with their results, and an answer.
-const entriesPerRun = 100
+// A habit is how a session spends its entries.
+type habit struct {
+	name string
+	// A run is a prompt, calls of tool with their results, and an answer. It adds so many entries.
+	tool           string
+	calls, entries int
+}
 
 var (
-	lengths = []int{1_000, 100_000}
-	// histories are the logs that have been made, by length.
-	histories = map[int]*memory.Store{}
-	fetch     = tool.New("fetch", "Returns text.", func(context.Context, struct{}) (tool.Result, error) {
-		return tool.Text(strings.Repeat("some text ", 20)), nil
-	})
+	longRuns = habit{"long runs", "fetch", 49, 100}
+	habits   = []habit{longRuns, {"commands", "", 0, 2}, {"subagents", harness.SubagentTool, 2, 10}}
 )
 
-// history has the harness run session s until it has so many entries, compacting as it goes.
-// Whatever its length, it ends with a compaction and one more run, so that the contexts are alike.
-func history(t testing.TB, entries int) *memory.Store {
-	if histories[entries] != nil {
-		return histories[entries]
+// A past is the log of session s, after a habit has filled it with so many entries.
+type past struct {
+	habit
+	length int
+}
+
+var (
+	pasts = map[past]*memory.Store{}
+	fetch = tool.New("fetch", "Returns text.", func(context.Context, struct {
+		Task string `json:"task"`
+	}) (tool.Result, error) { return tool.Text(strings.Repeat("some text ", 20)), nil })
+)
+
+func (h habit) Stream(_ context.Context, req llm.Request, _ func(llm.Delta)) (llm.Message, error) {
+	// The first call of a run is named 1. A subagent, and a request for a summary, are answered at once.
+	made, err := strconv.Atoi(cueOf(req))
+	if err != nil && cueOf(req) != "go" || made == h.calls {
+		return llmtest.Say("In short, all went well."), nil
 	}
-	var turns atomic.Int64
-	model := llm.ModelFunc(func(_ context.Context, req llm.Request, _ func(llm.Delta)) (llm.Message, error) {
-		if len(req.Tools) == 0 || turns.Add(1)%(entriesPerRun/2) == 0 {
-			return llmtest.Say("In short, all went well."), nil
-		}
-		return llmtest.Reply(llm.ToolCall(fmt.Sprint("call", turns.Load()), "fetch", "{}")), nil
-	})
+	return llmtest.Reply(llm.ToolCall(strconv.Itoa(made+1), h.tool, `{"task":"Look."}`)), nil
+}
+
+// store has the harness make the log, compacting as it goes. Whatever its
+// length, it ends with a compaction and 100 more entries, so that the contexts are alike.
+func (p past) store(t testing.TB) *memory.Store {
+	if pasts[p] != nil {
+		return pasts[p]
+	}
 	store := new(memory.Store)
 	h := open(t, harness.Options{
-		Store: store, Model: model, Tools: []tool.Tool{fetch}, Settings: harness.Settings{ContextWindow: new(16_000), KeepRecentTokens: new(1000)},
+		Store: store, Model: p.habit, Tools: []tool.Tool{fetch},
+		Settings: harness.Settings{ContextWindow: new(2000), KeepRecentTokens: new(100), Subagents: only(harness.Self)},
 	})
-	for left := entries / entriesPerRun; left > 0; left-- {
-		if left == 1 {
-			_, err := h.Session("s").Compact(t.Context(), "")
+	lane, left := h.Session("s"), p.length
+	goOn := harness.Command{Kind: harness.Prompt, Messages: []llm.Message{llm.User("go")}}
+	send(t, lane, goOn)
+	for e, err := range h.Watch(t.Context(), "s", 0) {
+		if must(t, err); e.Type != events.AgentEnd || e.Lane != session.MainLane {
+			continue
+		}
+		if left -= p.entries; left == 0 {
+			break
+		} else if left == 100 {
+			_, err := harness.Answer(lane.Run(t.Context(), harness.Command{Kind: harness.Compact, Settings: harness.Settings{ContextWindow: new(16_000)}}))
 			must(t, err)
 		}
-		_, err := h.Session("s").Prompt(t.Context(), "Go on.", asIs)
-		must(t, err)
+		send(t, lane, goOn)
 	}
 	must(t, h.Close(t.Context()))
-	histories[entries] = store
+	pasts[p] = store
 	return store
 }
 
-// copyHistory stores each commit as it is, and then a checkpoint, as an owner that leaves does.
-func copyHistory(t testing.TB, entries int, to session.Store, id string) {
+// copyTo stores each commit as it is, and then a checkpoint, as an owner that leaves does.
+func (p past) copyTo(t testing.TB, to session.Store, id string) {
 	var last session.Position
-	for record, err := range history(t, entries).Read(t.Context(), "s", 0) {
+	for record, err := range p.store(t).Read(t.Context(), "s", 0) {
 		if err == nil {
 			last, err = to.Append(t.Context(), id, last, record.Data)
 		}
@@ -72,8 +96,8 @@ func copyHistory(t testing.TB, entries int, to session.Store, id string) {
 	log := session.New(to, id)
 	must(t, log.CatchUp(t.Context(), nil))
 	must(t, log.Checkpoint(t.Context()))
-	if got := len(log.Entries()); got < entries {
-		t.Fatalf("the session has %d entries, want %d", got, entries)
+	if got := len(log.Entries()); got < p.length {
+		t.Fatalf("the session has %d entries, want %d", got, p.length)
 	}
 }
 
@@ -83,9 +107,14 @@ type cost struct {
 	bytes int64
 }
 
-// compare resumes the two sessions in turn, so that both meet the same load, and reports medians.
-func compare(b *testing.B, prepare func(entries int) (resume func() cost)) {
-	resumes := []func() cost{prepare(lengths[0]), prepare(lengths[1])}
+func compareLengths(b *testing.B, prepare func(*testing.B, past) (resume func() cost)) {
+	for _, h := range habits {
+		b.Run(h.name, func(b *testing.B) { compare(b, prepare(b, past{h, 1_000}), prepare(b, past{h, 100_000})) })
+	}
+}
+
+// compare resumes a short and a long session in turn, so that both meet the same load, and reports medians.
+func compare(b *testing.B, resumes ...func() cost) {
 	var times, sizes [2][]float64
 	for b.Loop() {
 		for i, resume := range resumes {
@@ -130,11 +159,11 @@ func resumeOnce(t testing.TB, p place) (c cost) {
 func BenchmarkResume(b *testing.B) {
 	for _, backend := range backends {
 		b.Run(backend.name, func(b *testing.B) {
-			compare(b, func(entries int) func() cost {
+			compareLengths(b, func(b *testing.B, history past) func() cost {
 				p := backend.prepare(b)(b)
 				store, release := p.open(b)
 				defer release()
-				copyHistory(b, entries, store, p.id)
+				history.copyTo(b, store, p.id)
 				return func() cost { return resumeOnce(b, p) }
 			})
 		})

@@ -154,6 +154,21 @@ func TestResultLargerThanTheWindowIsCutShortOnlyForTheModel(t *testing.T) {
 	})
 }
 
+func TestPromptLargerThanTheWindowFailsAlone(t *testing.T) {
+	promptly(t, func(t *testing.T) {
+		lane := open(t, harness.Options{Settings: smallWindow, Model: answering(func(req llm.Request) llm.Message {
+			if sizeOf(req) > 8000 {
+				return llmtest.Fail(errOverflow.Kind, errOverflow.Message)
+			}
+			return llmtest.Say("done")
+		})}).Session("s")
+		if _, err := lane.Prompt(t.Context(), strings.Repeat(padding, 100), asIs); !errors.Is(err, loop.ErrFailed) {
+			t.Errorf("error = %v, want a failure", err)
+		}
+		wantAnswer(t, lane, prompt("shorter"), "done")
+	})
+}
+
 func TestReportedUsageAndWhatFollowsItDecideWhenToCompact(t *testing.T) {
 	for name, c := range map[string]struct {
 		reported int64

@@ -44,7 +44,7 @@ func TestSubagentIsACopyOrANamedAgentWithItsOwnContext(t *testing.T) {
 	promptly(t, func(t *testing.T) {
 		w, model := newOutside(), byCue(map[string]llm.Message{
 			"secret": llmtest.Reply(handing("self", "copy"), handing("reader", "named"), handing("writer", "denied")),
-			"copy":     llmtest.Say("the copy's"), "named": calls("push a"), "a": llmtest.Say("the reader's"),
+			"copy":   llmtest.Say("the copy's"), "named": calls("push a"), "a": llmtest.Say("the reader's"),
 		})
 		lane := open(t, harness.Options{
 			Model: model, Tools: w.tools(nil), Agents: harness.Agents{"reader": reader, "writer": {}},

@@ -97,7 +97,7 @@ func TestResumingAndFollowingReadNoMoreOfALongerHistory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var read []int64
 		for _, entries := range []int{200, 600} {
-			store := &countingStore{Store: history(t, entries)}
+			store := &countingStore{Store: past{longRuns, entries}.store(t)}
 			lane := open(t, harness.Options{Store: store, Model: llm.ModelFunc(func(context.Context, llm.Request, func(llm.Delta)) (llm.Message, error) {
 				time.Sleep(3 * time.Second) // A silence makes the follower look at the log.
 				return llmtest.Say("Here."), nil

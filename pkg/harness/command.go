@@ -36,8 +36,11 @@ func (o *owner) onCommand(cmd *Command, reply func(Reply)) error {
 		reply(refusalOf(err))
 		return nil
 	}
-	var answered answeredCommand
-	if !o.get(commandPrefix+cmd.ID, &answered) {
+	answered, repeated, err := o.earlierAnswer(cmd.ID)
+	if err != nil {
+		return err
+	}
+	if !repeated {
 		l, err := o.lane(cmd.Lane)
 		if err != nil {
 			return err

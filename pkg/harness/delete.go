@@ -55,7 +55,7 @@ func checkIdle(ctx context.Context, store session.Store, id string, running []st
 	log := session.New(store, id)
 	err := log.CatchUp(ctx, nil)
 	for i := 0; i < len(running) && err == nil; i++ {
-		_, err = loadLane(ctx, log, running[i])
+		_, err = loadLane(ctx, log, log.Registers, running[i])
 	}
 	switch {
 	case errors.Is(err, session.ErrNoEntry):

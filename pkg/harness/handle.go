@@ -71,7 +71,7 @@ func (l *Lane) address(ctx context.Context, cmd *Command) error {
 	case !exists:
 		return l.noSession()
 	}
-	lanes, err := l.Lanes(ctx)
+	_, lanes, err := l.readState(ctx, false)
 	if err == nil && cmd.Kind != OpenLane {
 		if _, err = l.among(lanes); err != nil && cmd.Kind == SetFact {
 			cmd.Lane, err = lanes[0].Name, nil // A fact is the whole session's.

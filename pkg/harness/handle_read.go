@@ -35,8 +35,8 @@ func (l *Lane) among(lanes []LaneStatus) (LaneStatus, error) {
 	return LaneStatus{}, fmt.Errorf("lane %s of session %s %w", l.name, l.session, ErrNotFound)
 }
 
-// readState reads the session's registers, and none of its history.
-func (l *Lane) readState(ctx context.Context) (*session.State, []LaneStatus, error) {
+// readState reads the session's registers. It needs the log only for a shelved lane: this one, or every one.
+func (l *Lane) readState(ctx context.Context, everyLane bool) (*session.State, []LaneStatus, error) {
 	if err := l.checkNames(); err != nil {
 		return nil, nil, err
 	}
@@ -44,11 +44,20 @@ func (l *Lane) readState(ctx context.Context) (*session.State, []LaneStatus, err
 	if err != nil {
 		return nil, nil, err
 	}
-	lanes, err := l.lanesIn(state)
+	lanes, err := l.findLanes(ctx, state, everyLane)
 	return state, lanes, err
 }
 
-func (l *Lane) readAll(ctx context.Context) (*session.Session, []LaneStatus, error) {
+func (l *Lane) findLanes(ctx context.Context, state *session.State, everyLane bool) (_ []LaneStatus, err error) {
+	if everyLane || mayBeShelved(state.Registers, l.name) {
+		if state.Registers, err = withShelvedLanes(ctx, l.transport.Store(), l.session, state); err != nil {
+			return nil, err
+		}
+	}
+	return l.lanesIn(state)
+}
+
+func (l *Lane) readAll(ctx context.Context, everyLane bool) (*session.Session, []LaneStatus, error) {
 	if err := l.checkNames(); err != nil {
 		return nil, nil, err
 	}
@@ -56,19 +65,19 @@ func (l *Lane) readAll(ctx context.Context) (*session.Session, []LaneStatus, err
 	if err := log.CatchUp(ctx, nil); err != nil {
 		return nil, nil, err
 	}
-	lanes, err := l.lanesIn(&log.State)
+	lanes, err := l.findLanes(ctx, &log.State, everyLane)
 	return log, lanes, err
 }
 
 // Lanes describes all the lanes of the session, by name.
 func (l *Lane) Lanes(ctx context.Context) ([]LaneStatus, error) {
-	_, lanes, err := l.readState(ctx)
+	_, lanes, err := l.readState(ctx, true)
 	return lanes, err
 }
 
 // Status returns the lane's settings and queues, and whether it is running.
 func (l *Lane) Status(ctx context.Context) (LaneStatus, error) {
-	lanes, err := l.Lanes(ctx)
+	_, lanes, err := l.readState(ctx, false)
 	if err != nil {
 		return LaneStatus{}, err
 	}
@@ -77,7 +86,7 @@ func (l *Lane) Status(ctx context.Context) (LaneStatus, error) {
 
 // Facts returns the facts of the session.
 func (l *Lane) Facts(ctx context.Context) (session.Facts, error) {
-	state, _, err := l.readState(ctx)
+	state, _, err := l.readState(ctx, false)
 	if err != nil {
 		return session.Facts{}, err
 	}
@@ -97,7 +106,7 @@ type History struct {
 
 // History reads the lane from its session's log.
 func (l *Lane) History(ctx context.Context) (*History, error) {
-	log, lanes, err := l.readAll(ctx)
+	log, lanes, err := l.readAll(ctx, false)
 	if err != nil {
 		return nil, err
 	}
@@ -124,7 +133,7 @@ type Tree struct {
 
 // Tree reads every branch of the session.
 func (l *Lane) Tree(ctx context.Context) (*Tree, error) {
-	log, lanes, err := l.readAll(ctx)
+	log, lanes, err := l.readAll(ctx, true)
 	if err != nil {
 		return nil, err
 	}

@@ -122,7 +122,11 @@ func (o *owner) lane(name string) (*lane, error) {
 	if l := o.loaded(name); l != nil {
 		return l, nil
 	}
-	l, err := loadLane(o.ctx, o.log, name)
+	all, err := o.unshelve(name)
+	if err != nil {
+		return nil, err
+	}
+	l, err := loadLane(o.ctx, o.log, all, name)
 	if err != nil {
 		return nil, fmt.Errorf("load lane %s of session %s: %w", name, o.wake.Session, err)
 	}
@@ -136,8 +140,8 @@ func (o *owner) lane(name string) (*lane, error) {
 	return l, err
 }
 
-func loadLane(ctx context.Context, log *session.Session, name string) (*lane, error) {
-	all, origin := log.Registers, name
+func loadLane(ctx context.Context, log *session.Session, all registers, name string) (*lane, error) {
+	origin := name
 	if all[settingsPrefix+name] == nil {
 		origin = session.MainLane
 	}
@@ -156,7 +160,7 @@ func loadLane(ctx context.Context, log *session.Session, name string) (*lane, er
 	if err := errors.Join(decode(all, settingsPrefix+origin, &l.settings), decode(all, spentPrefix+name, &l.spent)); err != nil {
 		return nil, err
 	}
-	if l.history, err = log.Context(ctx, log.Leaf(origin)); errors.Is(err, session.ErrNoEntry) {
+	if l.history, err = log.Context(ctx, string(dataOf(all, session.LeafKey(origin)))); errors.Is(err, session.ErrNoEntry) {
 		return nil, fmt.Errorf("%w: %s", session.ErrDamaged, err.Error())
 	} else if err != nil {
 		return nil, err
@@ -214,7 +218,7 @@ func (o *owner) save(l *lane) {
 	}
 	// The machine replaces its tools and never edits them, so the same slice means the same tools.
 	if l.op == nil && o.log.Registers[parentPrefix+l.name] != nil {
-		// A session may have had thousands of subagents, and its checkpoint has all their registers.
+		// A subagent that has ended would only carry its tools into every checkpoint.
 		saved.Tools = nil
 		o.set(toolsPrefix+l.name, nil)
 	} else if len(saved.Tools) != len(l.tools) || len(l.tools) > 0 && &saved.Tools[0] != &l.tools[0] {

@@ -39,6 +39,8 @@ type owner struct {
 	log          *session.Session
 	inbox        chan Input
 	lanes        []*lane
+	// recalled has the commands that the log had when it was last asked for a shelved one.
+	recalled registers
 
 	// draft collects writes until something has to leave the process, and then is what must wait for them.
 	draft session.Commit
@@ -241,8 +243,11 @@ func (o *owner) commit() error {
 	if !o.seated || o.log.Commits%checkpointEvery == 0 {
 		o.set(epochKey, codec.Marshal(epoch{Wake: o.wake.Number}))
 		o.expire(commandPrefix, commandLife)
+		o.expire(shelfPrefix, commandLife)
 		o.expire(lostPrefix, effect.ClaimLife)
 	}
+	o.shelveCommands()
+	o.shelveSubagents()
 	began := time.Now()
 	if err := o.log.Commit(o.ctx, &o.draft); err != nil {
 		return err

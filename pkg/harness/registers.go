@@ -37,6 +37,10 @@ const (
 	// commandPrefix is followed by a command's id, and lostPrefix by that of an effect that was given up.
 	commandPrefix = "command."
 	lostPrefix    = "lost."
+
+	// shelfPrefix names the hints at commands that only the log has, and shelvedKey says that there are such lanes.
+	shelfPrefix = "shelf."
+	shelvedKey  = "shelved"
 )
 
 // An epoch names the wake of the session's latest owner.

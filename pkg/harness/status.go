@@ -40,7 +40,8 @@ type LaneStatus struct {
 	caller string
 }
 
-// Lanes describes a session's lanes, by name. A session that never accepted a command has none.
+// Lanes describes the lanes that state has, by name. A session that never accepted a command has none.
+// Of the subagents that have ended, state may have only the latest; [Lane.Lanes] finds all.
 func Lanes(state *session.State) ([]LaneStatus, error) {
 	if state.Unfinished {
 		return nil, nil

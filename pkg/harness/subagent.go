@@ -23,6 +23,8 @@ const (
 	maxChildren = 64
 	// maxParallel is how many children of one parent run at once. The rest wait their turn.
 	maxParallel = 8
+	// subagentLanes starts the name of each child's lane.
+	subagentLanes = "sub-"
 )
 
 type subagentArgs struct {
@@ -131,7 +133,7 @@ func (o *owner) startChild(l *lane, in *intent) error {
 	if err != nil {
 		return err
 	}
-	child := newLane(fmt.Sprintf("sub-%s-%d", strings.ToLower(root.op.ID), root.op.Children+1))
+	child := newLane(fmt.Sprintf("%s%s-%d", subagentLanes, strings.ToLower(root.op.ID), root.op.Children+1))
 	child.configure(settings)
 	if err := child.machine.Prompt(o.options(child), llm.User(args.Task)); err != nil {
 		return err

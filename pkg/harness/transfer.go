@@ -113,6 +113,9 @@ func readLane(ctx context.Context, store session.Store, id, name string) (*sessi
 	if err == nil {
 		err = log.CatchUp(ctx, nil)
 	}
+	if err == nil && mayBeShelved(log.Registers, l.name) {
+		log.Registers, err = withShelvedLanes(ctx, store, id, &log.State)
+	}
 	var lanes []LaneStatus
 	if err == nil {
 		lanes, err = l.lanesIn(&log.State)
@@ -126,7 +129,7 @@ func readLane(ctx context.Context, store session.Store, id, name string) (*sessi
 
 // ofDeployment reports whether a register is about the processes around a session, and so means nothing to a copy.
 func ofDeployment(key string) bool {
-	return key == epochKey || strings.HasPrefix(key, commandPrefix) || strings.HasPrefix(key, lostPrefix)
+	return key == epochKey || strings.HasPrefix(key, commandPrefix) || strings.HasPrefix(key, shelfPrefix) || strings.HasPrefix(key, lostPrefix)
 }
 
 // occupied reports whether a log holds more than an owner writes when it refuses a command.
