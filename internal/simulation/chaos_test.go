@@ -18,6 +18,9 @@ func simulate(t *testing.T, seed uint64, trace bool) (world *World) {
 	if dice.IntN(3) == 0 {
 		options.Hooks = slowHooks(seed)
 	}
+	if dice.IntN(2) == 0 {
+		options = lasting(options, dice)
+	}
 	Run(t, options, func(t *testing.T, w *World) {
 		world = w
 		c := &chaos{World: w, dice: dice, replicas: 1 + dice.IntN(3)}
@@ -28,6 +31,11 @@ func simulate(t *testing.T, seed uint64, trace bool) (world *World) {
 		for i := range len(lanes) + dice.IntN(2) {
 			u := &user{World: w, Lane: lanes[i%len(lanes)], name: fmt.Sprint("u", i), dice: w.Dice(fmt.Sprint("user", i))}
 			users.Go(u.work)
+		}
+		if options.Window > 0 {
+			lanes = append(lanes, c.Lane("s1", "late"))
+			u := &user{World: w, Lane: lanes[len(lanes)-1], name: "late", dice: w.Dice("late user")}
+			users.Go(u.branchOff)
 		}
 		c.rage(oneOf(dice, climates...))
 		users.Wait()

@@ -101,7 +101,7 @@ func (l *Lane) Send(cmd harness.Command) harness.Reply {
 // Message returns a user's message that the model answers by script. Its first word must be unique.
 func (w *World) Message(text string, script ...Turn) []llm.Message {
 	message := llm.User(text)
-	w.locked(func() { w.scripts[nameOf(&message)] = script })
+	w.locked(func() { w.scripts[firstWord(text)] = script })
 	return []llm.Message{message}
 }
 
@@ -162,22 +162,16 @@ func (l *Lane) status() harness.LaneStatus {
 	return harness.LaneStatus{}
 }
 
-// Transcript returns the lane's stored messages.
-func (l *Lane) Transcript() []llm.Message { return read(l.client.w, l.transcript) }
-
-func (l *Lane) transcript() (messages []llm.Message) {
+// Transcript returns the messages that the lane's model has.
+func (l *Lane) Transcript() []llm.Message {
 	w := l.client.w
-	branch, err := w.history(l.Session).log.Branch(w.t.Context(), l.status().Leaf)
-	if err != nil {
-		w.failf("session %s: %v", l.Session, err)
-	}
-	for _, entry := range branch {
-		if entry.Type != session.EntryMessage {
-			w.failf("the transcript of %s holds a %s", l.Session, entry.Type)
-		}
-		messages = append(messages, *entry.Message)
-	}
-	return messages
+	return read(w, func() []llm.Message { return w.history(l.Session).context(l.status().Leaf) })
+}
+
+// Entries returns the session's whole tree, in the order in which it grew.
+func (l *Lane) Entries() []session.Entry {
+	w := l.client.w
+	return read(w, func() []session.Entry { return w.history(l.Session).log.Entries() })
 }
 
 // Usage returns the session's ledger.

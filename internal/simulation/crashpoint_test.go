@@ -16,9 +16,10 @@ import (
 
 // A story ends with the same transcript whenever its commands arrive, within the few seconds that one fault can cost.
 type story struct {
-	name string
-	tell func(*Lane)
-	want []string
+	name    string
+	options Options
+	tell    func(*Lane)
+	want    []string
 }
 
 // meanwhile is longer than a takeover, and shorter than a silence.
@@ -140,6 +141,50 @@ var stories = []story{
 		want: []string{"user: go", "assistant: aborted"},
 	},
 	{
+		name: "compaction", options: Options{Window: 2000, Listed: true},
+		tell: func(l *Lane) { l.Prompt("go"+strings.Repeat(" ", 6400), Turn{Calls: []Call{{Tool: Never}}}) },
+		want: []string{"user: s-summary1-of-1", "assistant: go.0", "toolResult: go.0.0 is done", "assistant: go.1"},
+	},
+	{
+		name: "overflow whose summary is cut off", options: Options{Summaries: func(string) Turn { return Turn{CutOff: true} }},
+		tell: func(l *Lane) {
+			overflows := slices.Repeat([]llm.Error{{Kind: llm.ErrorContextOverflow}}, 2)
+			l.Send(harness.Command{Kind: harness.Append, Messages: []llm.Message{llm.User("earlier")}})
+			l.Prompt("go", Turn{Failures: overflows})
+		},
+		want: []string{"user: earlier", "user: go", "assistant: error context_overflow"},
+	},
+	{
+		name: "compaction on demand, and a rewind past it",
+		tell: func(l *Lane) {
+			l.Send(harness.Command{Kind: harness.Append, Messages: []llm.Message{llm.User("one"), llm.User("two"), llm.User("three")}})
+			l.Send(harness.Command{Kind: harness.Compact})
+			l.Await(events.CompactionEnd)
+			l.Send(harness.Command{Kind: harness.Rewind, Entry: l.Entries()[0].ID, Summarize: true})
+		},
+		want: []string{"user: one", "user: s-summary2-of-3"},
+	},
+	{
+		name: "subagents",
+		tell: func(l *Lane) {
+			l.Send(harness.Command{Kind: harness.Configure, Settings: harness.Settings{Subagents: anyAgent, Ask: &harness.Choice{Names: []string{Never}}}})
+			l.Prompt("go", Turn{Calls: []Call{subagent(Turn{Calls: []Call{{Tool: Never}}}), subagent()}})
+			l.client.w.Until("a subagent to ask", func() bool { return len(l.Status().Approvals) > 0 })
+			l.Answer(harness.Approve, l.Status().Approvals[0].ID, "")
+		},
+		want: []string{"user: go", "assistant: go.0", "toolResult: go.0.0.1", "toolResult: go.0.1.0", "assistant: go.1"},
+	},
+	{
+		name: "abort of a subagent's subagent",
+		tell: func(l *Lane) {
+			l.Send(harness.Command{Kind: harness.Configure, Settings: harness.Settings{Subagents: anyAgent}})
+			l.Prompt("go", Turn{Calls: []Call{subagent(Turn{Calls: []Call{subagent(Turn{Takes: time.Hour})}})}})
+			l.client.w.Started("go.0.0.0.0.0")
+			l.Abort()
+		},
+		want: []string{"user: go", "assistant: go.0", "toolResult: The subagent was aborted, and may have done part of the task.", "assistant: aborted"},
+	},
+	{
 		// Each request is more than one message holds, so a gateway takes it in pieces.
 		name: "large payload",
 		tell: func(l *Lane) {
@@ -151,6 +196,10 @@ var stories = []story{
 		},
 	},
 }
+
+var anyAgent = &harness.Choice{All: true}
+
+func subagent(script ...Turn) Call { return Call{Tool: harness.SubagentTool, Script: script} }
 
 // points are the messages that decide something.
 var points = []Kind{Commit, Dispatch, Claim, Confirm, Ack, Offer, Take, Grant, Result, Reply, Signal, Release, Withdraw, Park, Unpark, Timer, Ring}
@@ -177,7 +226,7 @@ func TestEveryCrashPoint(t *testing.T) {
 }
 
 func (s *story) play(t *testing.T, trap *Trap) (world *World) {
-	Run(t, Options{}, func(t *testing.T, w *World) {
+	Run(t, s.options, func(t *testing.T, w *World) {
 		world = w
 		w.Start(Orchestrator, Orchestrator, Worker, Worker, Gateway, Gateway)
 		if trap != nil {

@@ -8,7 +8,7 @@
 // A test gets a [World] from [Run], sends commands through a [Lane], and does harm
 // with [Process], [Weather] and [Trap]. Whatever it does, the World checks the
 // promises: some as each message leaves an owner (witness.go), and the rest once
-// the deployment has come to rest (judge.go).
+// the deployment has come to rest (judge*.go).
 //
 // # Repeating a run
 //

@@ -6,6 +6,7 @@ import (
 	"github.com/pinion/pinion/internal/codec"
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/llm"
 )
 
 // messageRoom is how much of a request a gateway takes at once.
@@ -23,8 +24,19 @@ func (p *Process) runCall(msg delivery[*effect.Call]) {
 }
 
 func (p *Process) runOffer(offer *effect.Offer) {
-	p.executor.RunOffer(p.ctx, offer, link{p}.lineFor(offer.Effect).scriptedModel(offer.Effect), messageRoom)
+	model := listedModel{Model: link{p}.lineFor(offer.Effect).scriptedModel(offer.Effect)}
+	if p.w.options.Listed {
+		model.window = p.w.options.Window
+	}
+	p.executor.RunOffer(p.ctx, offer, model, messageRoom)
 }
+
+type listedModel struct {
+	llm.Model
+	window int
+}
+
+func (m listedModel) ContextWindow(string) int { return m.window }
 
 // link is the [effect.Link] of a worker or a gateway.
 type link struct{ *Process }

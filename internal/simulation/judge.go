@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -21,21 +22,10 @@ func (w *World) judge() {
 	for _, e := range w.executions {
 		executions[e.Name] = append(executions[e.Name], e)
 	}
-	for _, l := range w.lanes {
-		if w.history(l.Session).spoiled {
-			continue
-		}
-		status, transcript := l.status(), l.transcript()
-		if status.Running {
-			w.failf("progress: a run of %s/%s has neither ended nor an owner", l.Session, l.Name)
-			continue
-		}
-		w.judgeCommands(l, slices.Concat(transcript, status.Steering, status.FollowUps))
-		w.judgeTranscript(transcript, executions)
-		w.judgeEvents(l)
-	}
 	for id, h := range w.histories {
 		if !h.spoiled {
+			w.judgeLanes(id, h, executions)
+			w.judgeFacts(id, h)
 			w.judgeLog(id, h)
 		}
 	}
@@ -46,6 +36,71 @@ func (w *World) judge() {
 		w.judgeResult(e)
 		if p := w.promises[string(e.ref.ID)]; p != nil {
 			w.judgePromise(string(e.ref.ID), p)
+		}
+	}
+}
+
+func (w *World) judgeLanes(id string, h *history, executions map[string][]*Execution) {
+	lanes, err := harness.Lanes(&h.log.State)
+	if err != nil {
+		w.failf("session %s: %v", id, err)
+	}
+	added := map[string][]llm.Message{}
+	for _, lane := range lanes {
+		if lane.Running {
+			w.failf("progress: an operation of %s/%s has neither ended nor an owner", id, lane.Name)
+			return
+		}
+		added[lane.Name] = slices.Concat(w.judgeWalk(h, lane.Name, lane.Leaf), lane.Steering, lane.FollowUps)
+	}
+	for lane := range h.trails { // The registers forget subagents that ended long ago.
+		w.judgeRuns(h, lane, executions)
+		w.judgeEvents(id, lane)
+	}
+	for _, l := range w.lanes {
+		if l.Session == id {
+			w.judgeCommands(l, added[l.Name])
+		}
+	}
+	w.judgeOperations(id, h)
+}
+
+// judgeOperations: each accepted compaction, rewind, entry and fact happened once, and no refused one did.
+func (w *World) judgeOperations(id string, h *history) {
+	type deed struct {
+		kind        harness.CommandKind
+		lane, entry string
+		fact        session.Fact
+	}
+	owed, counted := map[deed]int{}, map[string]bool{}
+	for _, l := range w.lanes {
+		for _, o := range l.orders {
+			if l.Session != id || counted[o.ID] || o.reply.Err() != nil {
+				continue
+			}
+			switch counted[o.ID] = true; o.Kind {
+			case harness.Compact, harness.Rewind, harness.AddEntry:
+				owed[deed{kind: o.Kind, lane: l.Name, entry: cmp.Or(o.Entry, o.reply.Entry)}]++
+			case harness.SetFact:
+				owed[deed{kind: o.Kind, fact: o.Fact}]++
+			}
+		}
+	}
+	for i := range h.events {
+		switch e := &h.events[i]; {
+		case e.Type == events.CompactionStart && e.Trigger == events.Manual:
+			owed[deed{kind: harness.Compact, lane: e.Lane}]--
+		case e.Type == events.RewindStart:
+			owed[deed{kind: harness.Rewind, lane: e.Lane, entry: e.EntryID}]--
+		case e.Type == events.EntryAdd:
+			owed[deed{kind: harness.AddEntry, lane: e.Lane, entry: e.EntryID}]--
+		case e.Type == events.FactUpdate:
+			owed[deed{kind: harness.SetFact, fact: factOf(e)}]--
+		}
+	}
+	for what, missing := range owed {
+		if missing != 0 {
+			w.failf("exactly once: in %s, %+v was accepted %+d times more than it was done", id, what, missing)
 		}
 	}
 }
@@ -85,27 +140,42 @@ func (w *World) judgeCommands(l *Lane, messages []llm.Message) {
 	}
 }
 
-// judgeTranscript: each call has one result, its own, in order; and each reply answers all that came before it.
-func (w *World) judgeTranscript(transcript []llm.Message, executions map[string][]*Execution) {
-	var open []llm.Block
-	for i := range transcript {
-		switch m := &transcript[i]; {
-		case (m.Role == llm.RoleToolResult) != (len(open) > 0):
-			w.failf("one result each: a %s message comes when %d calls are open: %q", m.Role, len(open), Outline(transcript))
+// judgeRuns: each call has one result, its own, in order; each reply answers its whole context;
+// and no request waits for more than one compaction of each kind.
+func (w *World) judgeRuns(h *history, lane string, executions map[string][]*Execution) {
+	var (
+		open  []llm.Block
+		tried []events.Trigger
+	)
+	for i := range h.events {
+		e := &h.events[i]
+		switch m := e.Message; {
+		case e.Lane != lane:
+		case e.Type == events.CompactionStart && e.Trigger != events.Manual:
+			if slices.Contains(tried, e.Trigger) {
+				w.failf("never a loop: one request of lane %s had the compactions %v, and then another", lane, tried)
+			}
+			tried = append(tried, e.Trigger)
+		case e.Type == events.AgentEnd && len(open) > 0, e.Type == events.MessageEnd && (m.Role == llm.RoleToolResult) != (len(open) > 0):
+			w.failf("one result each: event %d, a %s of lane %s, comes when %d calls are open", e.Sequence, e.Type, lane, len(open))
 			return
+		case e.Type != events.MessageEnd:
 		case m.Role == llm.RoleToolResult:
-			call := callOf(open[0].Arguments)
-			w.judgeCall(call, m, executions[call.Name])
+			if call := callOf(open[0].Arguments); call.Tool == harness.SubagentTool {
+				w.judgeSubagent(h, call.Name, m, h.children()[call.Name])
+			} else {
+				w.judgeCall(call, m, executions[call.Name])
+			}
 			open = open[1:]
-		case m.Role == llm.RoleAssistant && !m.Failed():
-			open = m.ToolCalls()
-			if e := signer(m, executions[m.Text()]); e == nil || !slices.Equal(e.request, Outline(transcript[:i])) {
-				w.failf("reply %s does not answer the transcript before it: %+v", m.Text(), e)
+		case m.Failed():
+			tried = nil
+		case m.Role == llm.RoleAssistant:
+			open, tried = m.ToolCalls(), nil
+			before := Outline(h.context(h.log.Entry(e.EntryID).ParentID))
+			if by := signer(m, executions[m.Text()]); by == nil || !slices.Equal(by.request, before) {
+				w.failf("reply %s does not answer the context %q: %+v", m.Text(), before, by)
 			}
 		}
-	}
-	if len(open) > 0 {
-		w.failf("one result each: %d calls have none: %q", len(open), Outline(transcript))
 	}
 }
 
@@ -167,14 +237,15 @@ func (w *World) overran(name string) bool {
 
 // judgeRepeats: a request or a safe call is made again only if the provider or the executor failed.
 func (w *World) judgeRepeats(executions []*Execution) {
-	unexcused := 0
+	unexcused := map[uint64]int{}
 	for _, e := range executions {
 		if !e.failed && !w.stormy && w.unharmed(e.By, e.ref) {
-			unexcused++
+			// A resume asks again for a reply that was aborted.
+			run := w.attempts[e.ref].task.since
+			if unexcused[run]++; unexcused[run] == 2 {
+				w.failf("nothing is repeated: %s ran twice in healthy processes", e.Name)
+			}
 		}
-	}
-	if unexcused > 1 {
-		w.failf("nothing is repeated: %s ran %d times in healthy processes", executions[0].Name, unexcused)
 	}
 }
 
@@ -193,7 +264,7 @@ func (w *World) judgeResult(e *Execution) {
 			records++
 		}
 	}
-	if records > 1 || records == 0 && a.stored && whole(a.result) {
+	if records > 1 || records == 0 && a.stored && whole(a.result) && e.summary == nil {
 		w.failf("results are kept: that of %s (%s) is recorded %d times", e.Name, a.name, records)
 	}
 }
@@ -205,26 +276,29 @@ func whole(r *effect.Result) bool { return r.Err() == nil && r.Reply.StopReason 
 var closes = map[events.Type]events.Type{
 	events.AgentEnd: events.AgentStart, events.TurnEnd: events.TurnStart,
 	events.MessageEnd: events.MessageStart, events.ToolExecutionEnd: events.ToolExecutionStart,
+	events.CompactionEnd: events.CompactionStart, events.RewindEnd: events.RewindStart,
 }
 
 // judgeEvents: whatever failed, each start has its end, inside the run and the turn that it began in.
-func (w *World) judgeEvents(l *Lane) {
+func (w *World) judgeEvents(id, lane string) {
 	var open []events.Type
-	for _, e := range w.history(l.Session).events {
+	for _, e := range w.history(id).events {
 		switch start, ends := closes[e.Type]; {
-		case e.Lane != l.Name:
+		case e.Lane != lane:
 		case ends && len(open) > 0 && open[len(open)-1] == start:
 			open = open[:len(open)-1]
 		case e.Type == events.AgentStart && len(open) == 0, e.Type == events.TurnStart && len(open) == 1,
-			e.Type == events.MessageStart && len(open) == 2, e.Type == events.ToolExecutionStart && len(open) >= 2:
+			e.Type == events.MessageStart && len(open) == 2, e.Type == events.ToolExecutionStart && len(open) >= 2,
+			(e.Type == events.RewindStart || e.Trigger == events.Manual) && !ends && len(open) == 0,
+			e.Type == events.CompactionStart && e.Trigger != events.Manual && len(open) == 3:
 			open = append(open, e.Type)
 		case ends, strings.HasSuffix(string(e.Type), "_start"):
-			w.failf("the events close: event %d of %s is %s, inside %v", e.Sequence, l.Session, e.Type, open)
+			w.failf("the events close: event %d of %s is %s, inside %v", e.Sequence, id, e.Type, open)
 			return
 		}
 	}
 	if len(open) > 0 {
-		w.failf("the events close: in %s/%s, %v never end", l.Session, l.Name, open)
+		w.failf("the events close: in %s/%s, %v never end", id, lane, open)
 	}
 }
 

@@ -89,14 +89,14 @@ func (w *World) judgePromise(handle string, p *Promise) {
 		kept = kept || e.Type == events.MessageEnd && p.of.signed(e.Message)
 		noted = noted || e.Type == events.MessageEnd && strings.Contains(e.Message.ErrorMessage, handle)
 	}
-	if stored && !kept && !noted && !p.Cancelled && !p.lost {
+	if stored && p.of.summary == nil && !kept && !noted && !p.Cancelled && !p.lost {
 		w.failf("promises are kept: the deferred reply %s was neither fetched nor cancelled", p.of.Name)
 	}
 	var booked llm.Usage
 	for _, ref := range append(slices.Clip(p.askers), p.of.ref) {
 		booked = booked.Add(w.booked(ref))
 	}
-	if kept && booked != p.reply.Usage || booked.Input > p.reply.Usage.Input {
+	if kept && !sameUsage(booked, p.reply.Usage) || booked.Input > p.reply.Usage.Input {
 		w.failf("booked once: the deferred reply %s spent %+v, and the ledger has %+v", p.of.Name, p.reply.Usage, booked)
 	}
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,13 +10,16 @@ import (
 	"time"
 
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/tokens"
+	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/tool"
 )
 
 // A Turn says how the model answers. The nth reply to a message is named after the
 // message's first word, as in "fix.0", and its calls after that, as in "fix.0.1".
-// A message that has run out of turns gets the zero Turn.
+// A message that has run out of turns gets the zero Turn. A reply that is asked for
+// again on another lane, or after a rewind, has a suffix, as in "fix.0~2".
 type Turn struct {
 	Calls []Call
 	Takes time.Duration
@@ -27,6 +31,8 @@ type Turn struct {
 	Outages []llm.Error
 	// Cost, unless nil, is that of each attempt.
 	Cost *float64
+	// Empty and CutOff spoil a summary.
+	Empty, CutOff bool
 }
 
 // The tools. Prepared is a tool like Never whose arguments a worker has to check.
@@ -52,8 +58,12 @@ type Call struct {
 	Takes   time.Duration
 	Padding int
 	Panics  bool
-	// Name is filled in by the model.
+	// A call of [harness.SubagentTool] may name its Agent, who answers the Task by Script.
+	Agent  string `json:"agent,omitempty"`
+	Script []Turn `json:"-"`
+	// Name and Task are filled in by the model.
 	Name string
+	Task string `json:"task,omitempty"`
 }
 
 // An Execution is one start of a tool, or one request that the provider got.
@@ -70,6 +80,8 @@ type Execution struct {
 	request []string
 	// failed says that the provider refused the request.
 	failed bool
+	// summary is what the request asked for, if it was not for a reply.
+	summary *summary
 }
 
 // Executions returns those of a call or a reply so far.
@@ -143,13 +155,17 @@ func (l *line) scriptedModel(ref effect.Ref) llm.ModelFunc {
 		if request.Handle != "" {
 			return l.askAfter(ctx, ref, request)
 		}
-		name, turn := l.w.turnFor(request.Messages)
-		earlier := len(l.w.Executions(name))
-		e := &Execution{Name: name, Model: request.Model, ref: ref, request: Outline(request.Messages), failed: earlier < len(turn.Failures)}
-		if !l.begin(e) {
+		e := &Execution{Model: request.Model, ref: ref, request: Outline(request.Messages)}
+		turn := l.w.turnFor(e, &request)
+		name, input := e.Name, l.w.count(&request)
+		refusal := l.w.refusal(e, &turn, input)
+		if e.failed = refusal != nil; !l.begin(e) {
 			return llm.Message{}, errDead
 		}
-		reply := llm.Message{Role: llm.RoleAssistant, Content: []llm.Block{llm.Text(name)}, Provider: string(ref.ID), Usage: llm.Usage{Input: 100, Cost: turn.Cost}}
+		reply := llm.Message{
+			Role: llm.RoleAssistant, Content: []llm.Block{llm.Text(name)}, Provider: string(ref.ID),
+			Usage: llm.Usage{Input: input, Cost: cmp.Or(turn.Cost, l.w.options.Cost)},
+		}
 		if turn.Defers == 0 || e.failed {
 			emit(llm.Delta{Usage: new(reply.Usage)})
 			emit(llm.Delta{Type: llm.BlockText, Text: name})
@@ -161,12 +177,20 @@ func (l *line) scriptedModel(ref effect.Ref) llm.ModelFunc {
 		case !l.spend(ctx, e, turn.Takes):
 			return reply, ctx.Err()
 		case e.failed:
-			return reply, &turn.Failures[earlier]
+			return reply, refusal
 		case turn.Panics:
 			panic("the script says so")
+		case turn.Empty:
+			reply.Content = nil
+		case turn.CutOff:
+			reply.StopReason = llm.StopLength
+		case e.summary != nil:
+			l.w.locked(func() { l.w.summaries[name] = e.summary })
 		}
 		for i, call := range turn.Calls {
-			call.Name = fmt.Sprintf("%s.%d", name, i)
+			if call.Name = fmt.Sprintf("%s.%d", name, i); call.Tool == harness.SubagentTool {
+				call.Task = l.w.Message(call.Name, call.Script...)[0].Text()
+			}
 			args, _ := json.Marshal(call) // Strings and numbers always encode.
 			// Every call has the same id, as with some real models.
 			reply.Content = append(reply.Content, llm.ToolCall("call_0", call.Tool, string(args)))
@@ -178,26 +202,60 @@ func (l *line) scriptedModel(ref effect.Ref) llm.ModelFunc {
 	}
 }
 
-// turnFor finds the place in the script that a conversation has reached.
-func (w *World) turnFor(messages []llm.Message) (name string, turn Turn) {
-	replies := 0
-	for i := range messages {
-		switch m := &messages[i]; {
-		case m.Role == llm.RoleUser:
-			name, replies = nameOf(m), 0
-		case m.Role == llm.RoleAssistant && !m.Failed():
+// turnFor finds the place in the script that a conversation has reached, and names e after it.
+func (w *World) turnFor(e *Execution, request *llm.Request) (turn Turn) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if question := request.Messages[len(request.Messages)-1].Text(); strings.Contains(question, "<conversation>") {
+		if e.Name, e.summary = w.readQuestion(e.ref, question); w.options.Summaries != nil {
+			turn = w.options.Summaries(e.Name)
+		}
+		return turn
+	}
+	name, replies := "", 0
+	for _, said := range w.unfold(request.Messages...) {
+		switch said.role {
+		case llm.RoleUser:
+			name, replies = said.name, 0
+		case llm.RoleAssistant:
 			replies++
 		}
 	}
-	if script := read(w, func() []Turn { return w.scripts[name] }); replies < len(script) {
+	if script := w.scripts[name]; replies < len(script) {
 		turn = script[replies]
 	}
-	return fmt.Sprintf("%s.%d", name, replies), turn
+	e.Name = fmt.Sprintf("%s.%d", name, replies)
+	branch := w.attempts[e.ref].task.branch
+	if w.askers[e.Name] = cmp.Or(w.askers[e.Name], branch); w.askers[e.Name] != branch {
+		e.Name += fmt.Sprint("~", branch)
+	}
+	return turn
 }
 
-func nameOf(m *llm.Message) string {
-	name, _, _ := strings.Cut(m.Text(), " ")
-	return name
+// count returns a request's input tokens.
+func (w *World) count(request *llm.Request) int64 {
+	if w.options.Window == 0 {
+		return 100
+	}
+	return tokens.Tools(request.Tools) + tokens.Messages(request.Messages...)
+}
+
+// refusal returns the error that the provider has for e, or nil.
+func (w *World) refusal(e *Execution, turn *Turn, input int64) *llm.Error {
+	if window := int64(w.options.Window); window > 0 && input > window {
+		return &llm.Error{Kind: llm.ErrorContextOverflow, Message: "too long"}
+	}
+	if earlier := len(w.Executions(e.Name)); earlier < len(turn.Failures) {
+		return &turn.Failures[earlier]
+	}
+	return nil
+}
+
+func firstWord(text string) string {
+	if end := strings.IndexAny(text, " \n"); end >= 0 {
+		return text[:end]
+	}
+	return text
 }
 
 // Interrupted reports whether m is the result of a call whose outcome is unknown.
@@ -208,7 +266,7 @@ func Outline(messages []llm.Message) (lines []string) {
 	for i := range messages {
 		m := &messages[i]
 		text := m.Text()
-		if len(text) > 200 {
+		if text = cmp.Or(summaryIn(text), text); len(text) > 200 {
 			text = fmt.Sprintf("%s (%d bytes)", strings.TrimSpace(text[:200]), len(text))
 		}
 		switch {

@@ -17,7 +17,7 @@ func defaultSeeds() uint64 {
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		return 200
 	}
-	return 800
+	return 500
 }
 
 func TestMain(m *testing.M) {

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"sync"
 	"testing"
 
@@ -24,11 +25,24 @@ func (c *tally) add(w *World) {
 	}
 	for _, h := range w.histories {
 		for i := range h.events {
-			switch e := &h.events[i]; e.Type {
-			case events.Takeover, events.Retry, events.LateResult, events.Waiting, events.ApprovalAnswer:
+			e := &h.events[i]
+			if e.Type == events.ApprovalAnswer && e.RootLane != "" {
+				c.counts["subagent approval"]++
+			}
+			if e.Type == events.Takeover && h.trail(e.Lane).parent != nil {
+				c.counts["subagent takeover"]++
+			}
+			switch e.Type {
+			case events.Takeover, events.Retry, events.LateResult, events.Waiting, events.ApprovalAnswer, events.FactUpdate, events.EntryAdd:
 				c.counts[string(e.Type)]++
 			case events.AgentEnd:
-				c.counts[string(e.Outcome)]++
+				if h.trail(e.Lane).parent != nil {
+					c.counts["subagent "+string(e.Outcome)]++
+				} else {
+					c.counts[string(e.Outcome)]++
+				}
+			case events.CompactionEnd, events.RewindEnd:
+				c.counts[cmp.Or(string(e.Trigger), "rewind")+" "+string(e.Outcome)]++
 			case events.ToolExecutionEnd:
 				if Interrupted(e.Result) {
 					c.counts["interrupted"]++
@@ -41,6 +55,9 @@ func (c *tally) add(w *World) {
 func (c *tally) requireAll(t *testing.T) {
 	for _, what := range []string{
 		"withdraw", "park", "takeover", "retry", "late_result", "waiting", "approval_answer", "interrupted", "completed", "failed", "aborted",
+		"threshold completed", "threshold failed", "overflow completed", "overflow failed", "manual completed", "manual failed",
+		"rewind completed", "rewind failed", "fact_update", "entry_add", "stopped",
+		"subagent completed", "subagent failed", "subagent aborted", "subagent stopped", "subagent approval", "subagent takeover",
 	} {
 		if c.counts[what] == 0 {
 			t.Errorf("no seed led to %s, so the simulation proves nothing about it", what)

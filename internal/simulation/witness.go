@@ -20,10 +20,12 @@ import (
 // An owner may say only what a stored commit proves. The methods here are told what
 // it says, with the lock held, and compare that with the log at the same instant.
 
-// The registers by which the witness knows that a command is stored, or an attempt given up.
+// The registers by which the witness knows that a command is stored, an attempt declared or given up, and what a lane may do.
 const (
-	commandRegister = "command."
-	lostRegister    = "lost."
+	commandRegister   = "command."
+	lostRegister      = "lost."
+	operationRegister = "op.state."
+	settingsRegister  = "settings."
 )
 
 // A history is a session as a reader of its log sees it.
@@ -33,8 +35,12 @@ type history struct {
 	// published has the sequences that some owner has published, and transient the events that have none.
 	published map[uint64]bool
 	transient []events.Event
-	// aborts has, for each abort, the commit that stored it.
-	aborts map[string]uint64
+	// aborts has the ids of those that are stored.
+	aborts map[string]bool
+	// trails are by lane, and stances by commit.
+	trails              map[string]*trail
+	stances             map[uint64][]stance
+	summaries, branches int
 	// writers has each process that has committed, in order, and again if it came back.
 	writers  []*Process
 	attempts int
@@ -43,7 +49,10 @@ type history struct {
 
 func (w *World) history(id string) *history {
 	if w.histories[id] == nil {
-		w.histories[id] = &history{log: session.New(&w.log, id), published: map[uint64]bool{}, aborts: map[string]uint64{}}
+		w.histories[id] = &history{
+			log: session.New(&w.log, id), published: map[uint64]bool{}, aborts: map[string]bool{},
+			trails: map[string]*trail{}, stances: map[uint64][]stance{},
+		}
 	}
 	return w.histories[id]
 }
@@ -74,6 +83,8 @@ type attempt struct {
 	// name stands for the id, which differs between runs of a seed.
 	name string
 	born time.Time
+	lane *trail
+	task task
 	// call names the tool call, if it is one.
 	call string
 	// spent is the most that the executor has reported, and result its last word.
@@ -92,7 +103,8 @@ func (w *World) attemptAt(ref effect.Ref) *attempt {
 	if w.attempts[ref] == nil {
 		h := w.history(ref.Session)
 		h.attempts++
-		w.attempts[ref] = &attempt{name: fmt.Sprintf("%s#%d", ref.Session, h.attempts), born: time.Now()}
+		by := h.declarer(ref.ID)
+		w.attempts[ref] = &attempt{name: fmt.Sprintf("%s#%d", ref.Session, h.attempts), born: time.Now(), lane: by.lane, task: by.task}
 	}
 	return w.attempts[ref]
 }
@@ -103,16 +115,26 @@ func (w *World) sawStart(e *Execution) {
 	if e.By.Role == Worker && w.history(e.ref.Session).log.Registers[lostRegister+string(e.ref.ID)] != nil {
 		w.failf("at most once: call %s started after it had been given up", e.Name)
 	}
-	if asked, approved := w.history(e.ref.Session).approval(e.Name); e.By.Role == Worker && asked && !approved {
+	if asked, approved := approval(w.history(e.ref.Session).events, e.Name); e.By.Role == Worker && asked && !approved {
 		w.failf("approval: call %s started without one", e.Name)
+	}
+	a := w.attempts[e.ref]
+	if a.lane.name == "" {
+		w.failf("intent first: %s started, though no commit declares it", e.Name)
+	}
+	if e.By.Role == Gateway && a.task.overBudget {
+		w.failf("budget: %s was asked for when a budget above it was spent", e.Name)
+	}
+	if a.lane.parent != nil {
+		w.sawSubagentStart(e, a.lane)
 	}
 }
 
 // approval says what the log has about a call.
-func (h *history) approval(call string) (asked, approved bool) {
+func approval(stored []events.Event, call string) (asked, approved bool) {
 	id := ""
-	for i := range h.events {
-		switch e := &h.events[i]; {
+	for i := range stored {
+		switch e := &stored[i]; {
 		case e.Type == events.ApprovalRequest && callOf(e.Args).Name == call:
 			id = e.ApprovalID
 		case e.Type == events.ApprovalAnswer && e.ApprovalID == id:
@@ -135,17 +157,19 @@ func (w *World) sawReport(by *Process, report *effect.Report) {
 
 func (w *World) sawCommit(by *Process, id string) {
 	h := w.history(id)
-	before := len(h.events)
+	before, booked := len(h.events), len(h.log.Usage())
 	if err := h.log.CatchUp(context.Background(), func(e events.Event) { h.events = append(h.events, e) }); err != nil {
 		w.failf("one writer: after a commit by %s: %v", by.Name, err)
 	}
 	if n := len(h.writers); n == 0 || h.writers[n-1] != by {
 		h.writers = append(h.writers, by)
 	}
+	h.follow(h.log.Usage()[booked:], h.events[before:])
 	for _, lane := range w.lanes {
 		for _, o := range lane.orders {
-			if o.Kind == harness.Abort && lane.Session == id && h.aborts[o.ID] == 0 && h.log.Registers[commandRegister+o.ID] != nil {
-				h.aborts[o.ID] = h.log.Commits
+			if o.Kind == harness.Abort && lane.Session == id && !h.aborts[o.ID] && h.log.Registers[commandRegister+o.ID] != nil {
+				h.aborts[o.ID] = true
+				h.abort(lane.Name)
 			}
 		}
 	}
@@ -230,10 +254,8 @@ func (w *World) booked(ref effect.Ref) (sum llm.Usage) {
 
 func (w *World) sawCancel(by *Process, ref effect.Ref) {
 	h, a := w.history(ref.Session), w.attempts[ref]
-	for _, commit := range h.aborts {
-		if commit >= ref.ID.Commit() {
-			return
-		}
+	if a.lane.aborted >= ref.ID.Commit() {
+		return
 	}
 	for i := range h.events {
 		if e := &h.events[i]; e.Type == events.Retry && e.EffectID == string(ref.ID) {

@@ -32,6 +32,16 @@ type Options struct {
 	// Latency is the longest that a healthy message takes to or from NATS, by default 1 ms.
 	Latency time.Duration
 	Hooks   *loop.Hooks
+	Agents  harness.Agents
+	// Summarize is the orchestrators' hook. A summary that it supplies must be one word.
+	Summarize harness.SummaryHook
+	// Summaries, if set, says how the model answers the request for a summary.
+	Summaries func(name string) Turn
+	// Window, unless zero, makes the provider count tokens, and refuse more than so many. Gateways know it if it is Listed.
+	Window int
+	Listed bool
+	// Cost is that of each attempt at a Turn that has none.
+	Cost *float64
 	// Trace logs every message and fault.
 	Trace bool
 }
@@ -69,8 +79,11 @@ type World struct {
 	ended map[string]bool
 
 	// What an outsider has seen.
-	tools      []tool.Spec
-	scripts    map[string][]Turn
+	tools     []tool.Spec
+	scripts   map[string][]Turn
+	summaries map[string]*summary
+	// askers has the branch on which each reply was first asked for.
+	askers     map[string]int
 	lanes      []*Lane
 	histories  map[string]*history
 	attempts   map[effect.Ref]*attempt
@@ -92,7 +105,7 @@ func Run(t *testing.T, options Options, story func(*testing.T, *World)) {
 			listeners: map[string][]*listener{}, calls: map[string]*queue[*effect.Call]{},
 			claims: map[effect.Ref]effect.Claim{}, ended: map[string]bool{}, scripts: map[string][]Turn{},
 			histories: map[string]*history{}, attempts: map[effect.Ref]*attempt{}, sent: map[Kind]int{}, tools: specs,
-			promises: map[string]*Promise{},
+			promises: map[string]*Promise{}, summaries: map[string]*summary{}, askers: map[string]int{},
 		}
 		w.wakes = newQueue(w, Orchestrator, "", effect.DefaultLease, (*Process).own)
 		w.parked = newQueue(w, Orchestrator, "", 2*courierTimeout, (*Process).courier)
