@@ -33,7 +33,7 @@ type puppet struct {
 
 func newPuppet() *puppet { return &puppet{release: make(chan struct{})} }
 
-// hold is the prompt for a reply in two halves, with usage after each.
+// hold is the prompt for a reply in two halves, with usage after each. A summary is such a reply too.
 const (
 	hold       = "hold"
 	firstHalf  = "first half, "
@@ -42,19 +42,22 @@ const (
 
 var halfUsage, wholeUsage = llm.Usage{Input: 100, Output: 2}, llm.Usage{Input: 100, Output: 4}
 
-// call returns the prompt for a call.
+// call returns the prompt for a call. Several, each on its line, are made in one reply.
 func call(tool string, args object) string { return "call " + tool + " " + toJSON(args) }
 
 func (p *puppet) Stream(ctx context.Context, request llm.Request, emit func(llm.Delta)) (llm.Message, error) {
 	last := request.Messages[len(request.Messages)-1]
 	reply := llmtest.Say(last.Text())
-	switch order, isCall := strings.CutPrefix(last.Text(), "call "); {
+	switch {
 	case last.Role == llm.RoleToolResult:
 		reply = llmtest.Say("done")
-	case isCall:
-		tool, args, _ := strings.Cut(order, " ")
-		reply = llmtest.Call(tool, args)
-	case last.Text() == hold:
+	case strings.HasPrefix(last.Text(), "call "):
+		reply = llm.Message{Role: llm.RoleAssistant, StopReason: llm.StopToolUse}
+		for line := range strings.Lines(last.Text()) {
+			tool, args, _ := strings.Cut(strings.TrimPrefix(line, "call "), " ")
+			reply.Content = append(reply.Content, llm.ToolCall(fmt.Sprint("call_", len(reply.Content)), tool, strings.TrimSpace(args)))
+		}
+	case last.Text() == hold, strings.HasPrefix(last.Text(), "<conversation>"):
 		emit(llm.Delta{Type: llm.BlockText, Text: firstHalf})
 		emit(llm.Delta{Usage: &halfUsage})
 		p.held.Add(1)

@@ -24,7 +24,12 @@ func promptOf(text string) client.Command {
 // prompt starts a run, and leaves no client attached to it.
 func (f *fleet) prompt(id, text string) {
 	f.Helper()
-	_, err := f.client.Session(id).Send(f.patience(), promptOf(text))
+	f.send(id, promptOf(text))
+}
+
+func (f *fleet) send(id string, cmd client.Command) {
+	f.Helper()
+	_, err := f.client.Session(id).Send(f.patience(), cmd)
 	f.must(err)
 }
 
@@ -78,6 +83,10 @@ func (s story) of(kind events.Type) story {
 	return slices.DeleteFunc(slices.Clone(s), func(e events.Event) bool { return e.Type != kind })
 }
 
+func (s story) on(lane string) story {
+	return slices.DeleteFunc(slices.Clone(s), func(e events.Event) bool { return e.Lane != lane })
+}
+
 func (s story) results() (results []llm.Message) {
 	for _, e := range s.of(events.ToolExecutionEnd) {
 		results = append(results, *e.Result)
@@ -85,13 +94,13 @@ func (s story) results() (results []llm.Message) {
 	return results
 }
 
-// awaitStored reads a session's log, which wakes nobody, until it has an event of the given type.
+// awaitStored reads a session's log, which wakes nobody, until its main lane has an event of the given type.
 func (f *fleet) awaitStored(id string, kind events.Type) (stored story, usage llm.Usage) {
 	f.Helper()
 	log := session.New(natsstore.New(f.admin.NC), id)
 	testbed.Eventually(f, "session "+id+" has stored "+string(kind), func() bool {
 		err := log.CatchUp(f.Context(), func(e events.Event) { stored = append(stored, e) })
-		return err == nil && len(stored.of(kind)) > 0
+		return err == nil && len(stored.on(session.MainLane).of(kind)) > 0
 	})
 	for _, row := range log.Usage() {
 		usage = usage.Add(row.Usage)
@@ -103,7 +112,7 @@ func (f *fleet) awaitStored(id string, kind events.Type) (stored story, usage ll
 func (f *fleet) finished(id, answer string) story {
 	f.Helper()
 	stored, _ := f.awaitStored(id, events.AgentEnd)
-	if end := stored.of(events.AgentEnd)[0]; end.Outcome != events.Completed || end.Message.Text() != answer {
+	if end := stored.on(session.MainLane).of(events.AgentEnd)[0]; end.Outcome != events.Completed || end.Message.Text() != answer {
 		f.Fatalf("session %s ended as %s with %.200q (%s), want %.200q", id, end.Outcome, end.Message.Text(), end.Message.ErrorMessage, answer)
 	}
 	return stored

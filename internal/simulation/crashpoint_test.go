@@ -240,7 +240,9 @@ func (s *story) play(t *testing.T, trap *Trap) (world *World) {
 		}
 		got := Outline(lane.Transcript())
 		same := func(got, want string) bool {
-			return got == want || trap != nil && got == "toolResult: interrupted" && strings.HasPrefix(want, "toolResult: ")
+			// A compaction's copy of a result has only its text.
+			interrupted := got == "toolResult: interrupted" || strings.HasPrefix(got, "toolResult: This call was interrupted")
+			return got == want || trap != nil && interrupted && strings.HasPrefix(want, "toolResult: ")
 		}
 		if !slices.EqualFunc(got, s.want, same) {
 			t.Errorf("transcript = %q\nwant %q", got, s.want)
