@@ -149,6 +149,12 @@ func (o *owner) takeSeat() error {
 	if len(o.lanes) == 0 {
 		return nil
 	}
+	// The names of subagents are random, and must not decide who goes first, or no simulated run could be repeated.
+	slices.SortStableFunc(o.lanes, func(a, b *lane) int {
+		first, _ := a.root()
+		second, _ := b.root()
+		return cmp.Compare(first.name, second.name)
+	})
 	if err := o.commit(); err != nil {
 		return err
 	}
