@@ -45,17 +45,24 @@ func (w *World) judgeLanes(id string, h *history, executions map[string][]*Execu
 	if err != nil {
 		w.failf("session %s: %v", id, err)
 	}
-	added := map[string][]llm.Message{}
-	for _, lane := range lanes {
-		if lane.Running {
-			w.failf("progress: an operation of %s/%s has neither ended nor an owner", id, lane.Name)
-			return
-		}
-		added[lane.Name] = slices.Concat(w.judgeWalk(h, lane.Name, lane.Leaf), lane.Steering, lane.FollowUps)
+	if i := slices.IndexFunc(lanes, func(lane harness.LaneStatus) bool { return lane.Running }); i >= 0 {
+		w.failf("progress: an operation of %s/%s has neither ended nor an owner", id, lanes[i].Name)
+		return
 	}
-	for lane := range h.trails { // The registers forget subagents that ended long ago.
-		w.judgeRuns(h, lane, executions)
-		w.judgeEvents(id, lane)
+	for _, lane := range lanes {
+		h.trail(lane.Name) // One that has only been appended to has no events.
+	}
+	added := map[string][]llm.Message{}
+	for name := range h.trails {
+		k := w.judgeWalk(h, name)
+		// The registers forget subagents that ended long ago.
+		if i := slices.IndexFunc(lanes, func(lane harness.LaneStatus) bool { return lane.Name == name }); i >= 0 {
+			k.reach(lanes[i].Leaf)
+			k.messages = slices.Concat(k.messages, lanes[i].Steering, lanes[i].FollowUps)
+		}
+		added[name] = k.messages
+		w.judgeRuns(h, name, executions)
+		w.judgeEvents(id, name)
 	}
 	for _, l := range w.lanes {
 		if l.Session == id {

@@ -67,7 +67,7 @@ func (w *World) judgeSubagent(h *history, call string, result *llm.Message, chil
 // sawSubagentStart checks that what holds a parent back holds back the requests and calls of its subagents.
 func (w *World) sawSubagentStart(e *Execution, lane *trail) {
 	if lane.aborted != 0 && lane.aborted <= e.ref.ID.Commit() {
-		w.failf("abort: a subagent went on to %s after its parent's", e.Name)
+		w.failf("abort: a subagent went on to %s after one was stored", e.Name)
 	}
 	if ask := lane.guarded; e.By.Role == Worker && ask != nil && (ask.All || slices.Contains(ask.Names, callOf(e.Args).Tool)) {
 		if _, approved := approval(w.history(e.ref.Session).events, e.Name); !approved {

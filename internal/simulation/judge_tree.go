@@ -21,8 +21,7 @@ type walk struct {
 }
 
 // judgeWalk: a lane's leaf moves only as its events say, so a summary that failed has changed nothing.
-// It returns the messages that the lane has added.
-func (w *World) judgeWalk(h *history, lane, leaf string) []llm.Message {
+func (w *World) judgeWalk(h *history, lane string) *walk {
 	k := &walk{World: w, h: h, lane: lane}
 	var target string
 	for i := range h.events {
@@ -45,8 +44,7 @@ func (w *World) judgeWalk(h *history, lane, leaf string) []llm.Message {
 			}
 		}
 	}
-	k.reach(leaf)
-	return k.messages
+	return k
 }
 
 func (k *walk) extend(id string) {

@@ -1,14 +1,17 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
+	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -53,6 +56,25 @@ func (u *user) branchOff() {
 		time.Sleep(upTo(u.dice, time.Minute))
 		u.insist(harness.Command{ID: "open", Kind: oneOf(u.dice, harness.OpenLane, harness.Configure), Entry: u.anyEntry()})
 		u.work()
+	}
+}
+
+// meddle aborts or steers one of the lane's running subagents, if it has any.
+func (u *user) meddle(name string) {
+	children := read(u.World, func() (running []*trail) {
+		for _, t := range u.history(u.Session).trails {
+			if t.running && t.parent != nil && t.parent.name == u.Name {
+				running = append(running, t)
+			}
+		}
+		slices.SortFunc(running, func(a, b *trail) int { return cmp.Compare(a.branch, b.branch) })
+		return running
+	})
+	if len(children) > 0 {
+		meddler := &user{World: u.World, Lane: u.World.Lane(u.Session, oneOf(u.dice, children...).name)}
+		meddler.insist(oneOf(u.dice,
+			harness.Command{ID: name, Kind: harness.Abort},
+			harness.Command{ID: name, Kind: harness.Enqueue, Queue: loop.Steering, Messages: u.Message(name, u.script(1)...)}))
 	}
 }
 

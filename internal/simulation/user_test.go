@@ -41,6 +41,7 @@ func (u *user) work() {
 		time.Sleep(upTo(u.dice, 20*time.Second))
 		name, idle := fmt.Sprintf("%sm%d", u.name, i), i == 0 || !u.Status().Running
 		if u.lasts() && i > 0 && u.dice.IntN(3) > 0 {
+			u.meddle(name + "s")
 			u.insist(u.tend(name+"t", idle))
 			time.Sleep(upTo(u.dice, 5*time.Second))
 			idle = !u.Status().Running
