@@ -38,17 +38,20 @@ type past struct {
 }
 
 var (
-	pasts = map[past]*memory.Store{}
-	fetch = tool.New("fetch", "Returns text.", func(context.Context, struct {
+	pasts    = map[past]*memory.Store{}
+	someText = strings.Repeat("some text ", 20)
+	fetch    = tool.New("fetch", "Returns text.", func(context.Context, struct {
 		Task string `json:"task"`
-	}) (tool.Result, error) { return tool.Text(strings.Repeat("some text ", 20)), nil })
+	}) (tool.Result, error) {
+		return tool.Text(someText), nil
+	})
 )
 
 func (h habit) Stream(_ context.Context, req llm.Request, _ func(llm.Delta)) (llm.Message, error) {
 	// The first call of a run is named 1. A subagent, and a request for a summary, are answered at once.
 	made, err := strconv.Atoi(cueOf(req))
 	if err != nil && cueOf(req) != "go" || made == h.calls {
-		return llmtest.Say("In short, all went well."), nil
+		return llmtest.Say(someText), nil
 	}
 	return llmtest.Reply(llm.ToolCall(strconv.Itoa(made+1), h.tool, `{"task":"Look."}`)), nil
 }
@@ -113,7 +116,8 @@ func compareLengths(b *testing.B, prepare func(*testing.B, past) (resume func() 
 	}
 }
 
-// compare resumes a short and a long session in turn, so that both meet the same load, and reports medians.
+// compare resumes a short and a long session in turn, so that both meet the same load.
+// Other processes can only add to a time, so it reports the least, and the median of the bytes.
 func compare(b *testing.B, resumes ...func() cost) {
 	var times, sizes [2][]float64
 	for b.Loop() {
@@ -123,12 +127,13 @@ func compare(b *testing.B, resumes ...func() cost) {
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	for unit, samples := range map[string][2][]float64{"ms": times, "MB": sizes} {
-		short, long := median(samples[0]), median(samples[1])
+	report := func(unit string, short, long float64) {
 		b.ReportMetric(short, unit+"-short")
 		b.ReportMetric(long, unit+"-long")
 		b.ReportMetric(long/short, unit+"-ratio")
 	}
+	report("ms", slices.Min(times[0]), slices.Min(times[1]))
+	report("MB", median(sizes[0]), median(sizes[1]))
 }
 
 func median(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
