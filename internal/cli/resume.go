@@ -117,14 +117,14 @@ func (r *runner) runSince(d *deployment, after uint64, v *askingView) runFunc {
 			// That waits for the first event, and none follows a request for approval.
 			quiet, heard := context.WithCancel(ctx)
 			defer heard()
-			go v.overhear(d.Watch(quiet, r.session, after))
+			go v.overhear(d.Watch(quiet, r.session, harness.After(after)))
 			first := true
 			for e, err := range d.Lane(r.session, r.lane).Run(ctx, order) {
 				heard()
 				if until := max(e.After+1, e.Sequence) - 1; first && until > after {
-					for missed, err := range d.Watch(ctx, r.session, after) {
+					for missed, err := range d.Watch(ctx, r.session, harness.After(after)) {
 						// A reason to wait that still holds is given again.
-						if wanted := r.follows(&missed) && missed.Type != events.Waiting; (wanted || err != nil) && !yield(missed, err) {
+						if wanted := r.follows(&missed.Event) && missed.Type != events.Waiting; (wanted || err != nil) && !yield(missed.Event, err) {
 							return
 						}
 						if missed.Sequence >= until {

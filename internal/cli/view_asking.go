@@ -67,11 +67,11 @@ func (v *askingView) recall(history *client.History) {
 }
 
 // overhear takes requests and answers from a second source of the session's events.
-func (v *askingView) overhear(session iter.Seq2[events.Event, error]) {
+func (v *askingView) overhear(session iter.Seq2[client.Update, error]) {
 	for e := range session {
-		if v.target.follows(&e) && (e.Type == events.ApprovalRequest || e.Type == events.ApprovalAnswer) {
+		if v.target.follows(&e.Event) && (e.Type == events.ApprovalRequest || e.Type == events.ApprovalAnswer) {
 			v.mu.Lock()
-			v.track(&e)
+			v.track(&e.Event)
 			v.next()
 			v.mu.Unlock()
 		}

@@ -75,21 +75,15 @@ func (j *job) invoke(call *Call, t *tool.Tool) *Result {
 	if j.work.Err() != nil {
 		return &Result{Cancelled: true}
 	}
-	offset := 0
+	began := time.Now()
 	info := tool.Call{ID: call.CallID, Key: call.Key, Session: call.Effect.Session, Lane: call.Lane}
-	result := t.Invoke(j.work, info, call.Args, func(text string) {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.tail = ExtendTail(j.tail, text)
-		j.link.Tell(&Report{Effect: j.ref, Progress: &Progress{Text: text, Offset: offset}})
-		offset += len(text)
-	})
+	result := t.Invoke(j.work, info, call.Args, func(text string) { j.report(text, nil) })
 	if size := len(result.Details) + sizeOf(result.Content); size > MaxPayload {
 		spent := result.Usage
 		result = tool.Failure(fmt.Sprintf("Tool %s ran, but its result of %d bytes is over the limit of %d.", t.Name, size, MaxPayload))
 		result.Usage = spent
 	}
-	return &Result{Tool: result}
+	return &Result{Tool: result, Took: time.Since(began)}
 }
 
 func sizeOf(content []llm.Block) int {

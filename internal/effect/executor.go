@@ -31,7 +31,7 @@ type Link interface {
 // An Executor carries out effects, and sees each result into an owner's hands.
 // It is safe for concurrent use.
 type Executor struct {
-	// Name identifies the process in claims.
+	// Name identifies the process in claims and events.
 	Name string
 	Link Link
 	// Heartbeat defaults to [DefaultHeartbeat].
@@ -44,6 +44,7 @@ type Executor struct {
 // A job is an effect that the executor has in hand.
 type job struct {
 	link      Link
+	executor  string
 	heartbeat time.Duration
 	ref       Ref
 	// work ends when the effect is cancelled.
@@ -52,11 +53,12 @@ type job struct {
 	// unwanted says that an owner did that, and not a shutdown.
 	unwanted atomic.Bool
 
-	mu      sync.Mutex
-	pulse   *time.Timer
-	tail    string
-	usage   llm.Usage
-	waiting string
+	mu       sync.Mutex
+	pulse    *time.Timer
+	streamed Streamed
+	tail     string
+	usage    llm.Usage
+	waiting  string
 	// resend cuts the wait for an answer short.
 	resend context.CancelFunc
 }
@@ -71,7 +73,7 @@ func (x *Executor) begin(ctx context.Context, ref Ref) *job {
 	if x.jobs == nil {
 		x.jobs = map[Ref]*job{}
 	}
-	j := &job{link: x.Link, heartbeat: heartbeatOr(x.Heartbeat), ref: ref}
+	j := &job{link: x.Link, executor: x.Name, heartbeat: heartbeatOr(x.Heartbeat), ref: ref}
 	j.work, j.cancel = context.WithCancel(ctx)
 	x.jobs[ref] = j
 	return j
@@ -101,6 +103,8 @@ func (x *Executor) Signal(signal Signal) {
 	case signal.Cancel:
 		j.unwanted.Store(true)
 		j.cancel()
+	case signal.Repeat:
+		j.repeat()
 	default:
 		j.beat()
 		j.mu.Lock()
@@ -135,13 +139,40 @@ func (j *job) beat() {
 	defer j.mu.Unlock()
 	if j.pulse != nil {
 		j.pulse.Reset(j.heartbeat)
-		j.link.Tell(&Report{Effect: j.ref, Tail: j.tail, Usage: j.usage, Waiting: j.waiting})
+		j.link.Tell(&Report{Effect: j.ref, Executor: j.executor, Streamed: j.streamed.Size(), Tail: j.tail, Usage: j.usage, Waiting: j.waiting})
+	}
+}
+
+// report sends more of a tool's output, or of the block of a reply that delta names.
+func (j *job) report(text string, delta *llm.Delta) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for more := true; more; more = text != "" {
+		cut := runeStart(text, maxPiece)
+		p := &Progress{Text: text[:cut]}
+		if delta != nil {
+			p = &Progress{Delta: new(*delta)}
+			p.Delta.Text = text[:cut]
+		}
+		index, _ := p.Part()
+		p.Offset, j.tail, text = j.streamed.End(index), ExtendTail(j.tail, p.Text), text[cut:]
+		j.streamed.Add(p)
+		j.link.Tell(&Report{Effect: j.ref, Progress: p})
+	}
+}
+
+func (j *job) repeat() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for p := range j.streamed.Pieces(nil) {
+		p.Again = true
+		j.link.Tell(&Report{Effect: j.ref, Progress: p})
 	}
 }
 
 // deliver returns once result is stored, by an owner or in the parking queue, or ctx ends.
 func (j *job) deliver(ctx context.Context, result *Result) {
-	report := &Report{Effect: j.ref, Result: result}
+	report := &Report{Effect: j.ref, Executor: j.executor, Result: result}
 	for ctx.Err() == nil {
 		confirmed, probed := j.offerResult(ctx, report)
 		if confirmed {

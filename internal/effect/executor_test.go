@@ -79,7 +79,7 @@ func TestResultOverTheLimitBecomesAnErrorAndKeepsItsUsage(t *testing.T) {
 }
 
 func TestLargeRequestAndLargeDeltaTravelInPieces(t *testing.T) {
-	text := strings.Repeat("€", maxDelta)
+	text := strings.Repeat("€", maxPiece)
 	d := &desk{request: codec.Marshal(llm.Request{Messages: []llm.Message{llm.User(text)}})}
 	echo := llm.ModelFunc(func(_ context.Context, request llm.Request, emit func(llm.Delta)) (llm.Message, error) {
 		emit(llm.Delta{Type: llm.BlockText, Text: request.Messages[0].Text()})
@@ -89,7 +89,7 @@ func TestLargeRequestAndLargeDeltaTravelInPieces(t *testing.T) {
 
 	var got string
 	for _, p := range d.progress {
-		if piece := p.Delta.Text; p.Offset != len(got) || len(piece) >= maxDelta+utf8.UTFMax || !utf8.ValidString(piece) {
+		if piece := p.Delta.Text; p.Offset != len(got) || len(piece) >= maxPiece+utf8.UTFMax || !utf8.ValidString(piece) {
 			t.Errorf("after %d bytes came a piece of %d at offset %d, want a small, valid one that follows on", len(got), len(piece), p.Offset)
 		}
 		got += p.Delta.Text

@@ -97,6 +97,10 @@ type Report struct {
 	Effect Ref `json:"effect"`
 	// Kind follows from the way the report came, so a worker cannot answer for a model.
 	Kind Kind `json:"-"`
+	// Executor names the sender, in all but progress.
+	Executor string `json:"executor"`
+	// Streamed counts the bytes of progress so far, so that an owner can tell that it has missed some.
+	Streamed int `json:"streamed"`
 	// Tail is the end of a tool's output and Usage what a model has spent, for an owner that missed them.
 	Tail  string    `json:"tail"`
 	Usage llm.Usage `json:"usage"`
@@ -125,12 +129,16 @@ type Progress struct {
 	Text   string     `json:"text"`
 	Delta  *llm.Delta `json:"delta"`
 	Offset int        `json:"offset"`
+	// Again says that the piece answers a [Signal] to repeat.
+	Again bool `json:"again"`
 }
 
 // A Result is how an attempt ended.
 type Result struct {
 	Tool  tool.Result `json:"tool"`
 	Reply llm.Message `json:"reply"`
+	// Took is how long the tool or the model ran.
+	Took time.Duration `json:"took"`
 	// Refusal is the provider's failure, and Failure any other of a model call.
 	Refusal *Refusal `json:"refusal"`
 	Failure string   `json:"failure"`
@@ -172,10 +180,11 @@ type Answer struct {
 }
 
 // A Signal goes from an owner to the executor of an effect. It stops the effect,
-// or else asks for a report at once.
+// or asks for its progress so far again, or else for a report at once.
 type Signal struct {
 	Effect Ref  `json:"effect"`
 	Cancel bool `json:"cancel"`
+	Repeat bool `json:"repeat"`
 }
 
 // maxTail bounds the output that is kept for a call that may be interrupted.

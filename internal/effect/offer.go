@@ -6,18 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/pinion/pinion/internal/codec"
 	"github.com/pinion/pinion/internal/deferral"
 	"github.com/pinion/pinion/pkg/llm"
 )
 
-const (
-	// takeTries is how often a piece is asked for. An owner that is still there offers again.
-	takeTries = 3
-	// maxDelta bounds the text of one progress report, so that it always fits a message.
-	maxDelta = 16 << 10
-)
+// takeTries is how often a piece is asked for. An owner that is still there offers again.
+const takeTries = 3
 
 // ErrHandedBack is a model's way to leave a request that it has not sent to another gateway.
 var ErrHandedBack = errors.New("the gateway is stopping, and has not sent the request; try again")
@@ -59,7 +56,7 @@ func (j *job) take(ctx context.Context, take Take) []byte {
 	var request []byte
 	for failures := 0; failures < takeTries; {
 		take.Offset = len(request)
-		answer, err := j.link.Ask(ctx, &Report{Effect: j.ref, Take: new(take)})
+		answer, err := j.link.Ask(ctx, &Report{Effect: j.ref, Executor: j.executor, Take: new(take)})
 		switch {
 		case errors.Is(err, ErrOffline) && Pause(j.work):
 			// The owner may think the request given, so it waits for this gateway and no other.
@@ -84,10 +81,10 @@ func (j *job) stream(ctx context.Context, request llm.Request, model llm.Model) 
 			result = &Result{Reply: llm.Message{Usage: j.usage}, Failure: fmt.Sprintf("the model call panicked: %v", p)}
 		}
 	}()
-	offsets := map[int]int{}
-	reply, err := model.Stream(ctx, request, func(delta llm.Delta) { j.relay(delta, offsets) })
+	began := time.Now()
+	reply, err := model.Stream(ctx, request, j.relay)
 
-	result = &Result{Reply: reply}
+	result = &Result{Reply: reply, Took: time.Since(began)}
 	if reply.Usage.IsZero() {
 		result.Reply.Usage = j.usage
 	}
@@ -111,7 +108,7 @@ func (j *job) stream(ctx context.Context, request llm.Request, model llm.Model) 
 	return result
 }
 
-func (j *job) relay(delta llm.Delta, offsets map[int]int) {
+func (j *job) relay(delta llm.Delta) {
 	if delta.Usage != nil {
 		j.mu.Lock()
 		j.usage, delta.Usage = *delta.Usage, nil
@@ -124,25 +121,7 @@ func (j *job) relay(delta llm.Delta, offsets map[int]int) {
 		j.mu.Unlock()
 		j.beat()
 	}
-	if delta.Type == "" {
-		return
+	if delta.Type != "" {
+		j.report(delta.Text, &delta)
 	}
-	for rest := delta.Text; ; {
-		piece := delta
-		piece.Text, rest = cutAtRune(rest, maxDelta)
-		j.link.Tell(&Report{Effect: j.ref, Progress: &Progress{Delta: &piece, Offset: offsets[delta.Index]}})
-		offsets[delta.Index] += len(piece.Text)
-		if rest == "" {
-			return
-		}
-	}
-}
-
-func cutAtRune(text string, limit int) (head, rest string) {
-	for i := range text {
-		if i >= limit {
-			return text[:i], text[i:]
-		}
-	}
-	return text, ""
 }

@@ -143,7 +143,7 @@ func TestClientLeavesAServerThatIsCutOff(t *testing.T) {
 	watcher := client.New(testbed.Dial(t, strings.Replace(f.nats.urls[0], "//", "//client:"+passwords["client"]+"@", 1)))
 	f.nats.network.cut("nats0", serverNames...)
 	prompter := f.attach("t", "after")
-	for e, err := range watcher.Watch(f.patience(), "t", 0) {
+	for e, err := range watcher.Watch(f.patience(), "t", client.FromStart) {
 		if f.must(err); e.Type == events.AgentEnd {
 			break
 		}

@@ -70,7 +70,7 @@ func (p past) store(t testing.TB) *memory.Store {
 	lane, left := h.Session("s"), p.length
 	goOn := harness.Command{Kind: harness.Prompt, Messages: []llm.Message{llm.User("go")}}
 	send(t, lane, goOn)
-	for e, err := range h.Watch(t.Context(), "s", 0) {
+	for e, err := range h.Watch(t.Context(), "s", harness.FromStart) {
 		if must(t, err); e.Type != events.AgentEnd || e.Lane != session.MainLane {
 			continue
 		}

@@ -108,6 +108,8 @@ func crashAt(t *testing.T, s *story, p place, commit int, stored bool) (died boo
 	defer kill(h)
 	must(t, err)
 	tl.judge(t, h, died)
+	_, err = harness.Verify(t.Context(), store, tl.id)
+	must(t, err)
 	return died
 }
 

@@ -56,9 +56,9 @@ func (tl *telling) judgeResult(t *testing.T, m *llm.Message, crashed bool) {
 func (tl *telling) judgeEvents(t *testing.T, h *harness.Harness, last uint64) {
 	var stored []string
 	unended := map[string]int{}
-	for e, err := range h.Watch(patient(t), tl.id, 0) {
+	for e, err := range h.Watch(patient(t), tl.id, harness.FromStart) {
 		must(t, err)
-		if stored = append(stored, encoded(t, &e)); e.Sequence != uint64(len(stored)) {
+		if stored = append(stored, encoded(t, &e.Event)); e.Sequence != uint64(len(stored)) {
 			t.Fatalf("event %d has the sequence %d", len(stored), e.Sequence)
 		}
 		if what, ok := strings.CutSuffix(string(e.Type), "_start"); ok {

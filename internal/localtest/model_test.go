@@ -74,9 +74,9 @@ func eventsOf(t *testing.T, h *harness.Harness, kind events.Type) (list []events
 	t.Helper()
 	tree, err := h.Session("s").Tree(t.Context())
 	must(t, err)
-	for e, err := range h.Watch(t.Context(), "s", 0) {
+	for e, err := range h.Watch(t.Context(), "s", harness.FromStart) {
 		if must(t, err); e.Type == kind {
-			list = append(list, e)
+			list = append(list, e.Event)
 		}
 		if e.Sequence == tree.Sequence {
 			break

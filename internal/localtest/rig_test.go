@@ -133,9 +133,9 @@ func entrySaying(ctx context.Context, lane *harness.Lane, text string) (string, 
 // watchUntil returns the durable events of session s from after to the first of a type.
 func watchUntil(t testing.TB, h *harness.Harness, after uint64, last events.Type) (list []events.Event) {
 	t.Helper()
-	for e, err := range h.Watch(t.Context(), "s", after) {
+	for e, err := range h.Watch(t.Context(), "s", harness.After(after)) {
 		if must(t, err); !e.Type.Transient() {
-			list = append(list, e)
+			list = append(list, e.Event)
 		}
 		if e.Type == last {
 			break

@@ -29,12 +29,17 @@ type Station struct {
 	watcher sync.WaitGroup
 }
 
+// ProcessName tells people which process this is.
+func ProcessName() string {
+	host, _ := os.Hostname() // Without one, the number still helps.
+	return fmt.Sprintf("%s/%d", host, os.Getpid())
+}
+
 // NewStation starts a station for one kind of effect.
 func NewStation(c *Conn, kind effect.Kind, heartbeat time.Duration, log *slog.Logger) (*Station, error) {
-	host, _ := os.Hostname() // The name is only for people who read claims.
 	health := NewHealth(c, log)
 	s := &Station{conn: c, Executor: effect.Executor{
-		Name: fmt.Sprintf("%s/%d", host, os.Getpid()), Link: &link{Conn: c, kind: kind, health: health}, Heartbeat: heartbeat,
+		Name: ProcessName(), Link: &link{Conn: c, kind: kind, health: health}, Heartbeat: heartbeat,
 	}}
 	signals, err := c.hearSignals(&s.Executor)
 	if err != nil {

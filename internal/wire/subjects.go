@@ -28,6 +28,9 @@ func SessionSubjects(session string) string { return "agent.session." + session 
 // CommandSubject takes the commands for a session.
 func CommandSubject(session string) string { return "agent.session." + session + ".command" }
 
+// GlanceSubject takes watchers' questions about what is under way in a session.
+func GlanceSubject(session string) string { return "agent.session." + session + ".glance" }
+
 // ReportSubject takes the reports of a session's workers, or of its gateways.
 func ReportSubject(session string, kind effect.Kind) string {
 	return "agent.session." + session + "." + string(kind)

@@ -30,6 +30,16 @@ type (
 	Command = harness.Command
 	// A Receipt says what a command found.
 	Receipt = harness.Reply
+	// A Cursor is a watcher's place in a session.
+	Cursor = harness.Cursor
+	// An Update is an event, and the cursor after it.
+	Update = harness.Update
+)
+
+// The cursors that every session has.
+const (
+	FromSnapshot = harness.FromSnapshot
+	FromStart    = harness.FromStart
 )
 
 // MaxCommand is the size, in bytes, of the largest command.
@@ -71,9 +81,9 @@ func (c *Client) Session(id string) *Lane { return c.Lane(id, session.MainLane) 
 // Lane returns a lane of a session. The first prompt or setting creates it, at the main lane's last entry.
 func (c *Client) Lane(id, lane string) *Lane { return harness.NewLane(transport{c}, id, lane) }
 
-// Watch yields a session's events that follow the sequence after, as [harness.Watch] does.
-func (c *Client) Watch(ctx context.Context, id string, after uint64) iter.Seq2[events.Event, error] {
-	return harness.Watch(ctx, transport{c}, id, after)
+// Watch gives a snapshot of a session or starts from a cursor, catches up and goes live, as [harness.Watch] does.
+func (c *Client) Watch(ctx context.Context, id string, from Cursor) iter.Seq2[Update, error] {
+	return harness.Watch(ctx, transport{c}, id, from)
 }
 
 // Answer reads the events of [harness.Lane.Run] to their end, as [harness.Answer] does.

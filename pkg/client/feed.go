@@ -8,12 +8,13 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/harness"
 )
 
 // maxBacklog bounds the bytes kept for a slow reader, who then reads on from the log.
-const maxBacklog = 16 << 20
+const maxBacklog = 2 << 20
 
 // A feed is the [harness.Feed] on NATS.
 type feed struct {
@@ -56,6 +57,10 @@ func (f *feed) Next(ctx context.Context) (events.Event, error) {
 			return e, nil
 		}
 	}
+}
+
+func (f *feed) Glance(ctx context.Context, glance *effect.Glance) (*effect.Sight, error) {
+	return f.client.conn.Glance(ctx, f.id, glance)
 }
 
 func (f *feed) Silent(ctx context.Context, lanes []harness.LaneStatus) {

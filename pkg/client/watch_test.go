@@ -12,6 +12,7 @@ import (
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/llm/llmtest"
 	"github.com/pinion/pinion/pkg/loop"
@@ -28,9 +29,9 @@ func encoded(t *testing.T, e *events.Event) string {
 
 // replay returns the events of session s from after to the next agent_end.
 func (f *fleet) replay(after uint64) (list []string) {
-	for e, err := range f.Watch(f.ctx, "s", after) {
+	for e, err := range f.Watch(f.ctx, "s", harness.After(after)) {
 		f.must(err)
-		if list = append(list, encoded(f.t, &e)); e.Type == events.AgentEnd {
+		if list = append(list, encoded(f.t, &e.Event)); e.Type == events.AgentEnd {
 			break
 		}
 	}

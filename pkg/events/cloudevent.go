@@ -20,6 +20,8 @@ const (
 // again, as it may be after a takeover, has the same id.
 func (e *Event) ID() string {
 	switch {
+	case e.Type == Snapshot:
+		return fmt.Sprintf("%s:snapshot:%d", e.Session, e.After)
 	case e.Delta != nil && e.Delta.Usage != nil:
 		u := e.Delta.Usage
 		return fmt.Sprintf("%s:%s:usage:%d,%d,%d,%d", e.Session, e.EffectID, u.Input, u.Output, u.CacheRead, u.CacheWrite)
@@ -48,6 +50,9 @@ func encode(e *Event, id string) ([]byte, error) {
 	} else {
 		ce.SetExtension("sequence", padded(e.Sequence))
 	}
+	if e.Truncated && !e.Type.Transient() {
+		ce.SetExtension("dataref", fmt.Sprintf("%s%s/events/%d", sourcePrefix, e.Session, e.Sequence))
+	}
 	if err := ce.SetData(event.ApplicationJSON, dataOf(e)); err != nil {
 		return nil, fmt.Errorf("encode %s event: %w", e.Type, err)
 	}
@@ -69,7 +74,7 @@ func dataOf(e *Event) any {
 		Steering    *int           `json:"steering,omitempty"`
 		FollowUps   *int           `json:"followUps,omitempty"`
 	}{
-		Event: e, Offset: field(e.Offset, e.Type.Transient()), CallIndex: field(e.CallIndex, e.ToolName != ""),
+		Event: e, Offset: field(e.Offset, e.Type == MessageUpdate || e.Type == ToolExecutionUpdate), CallIndex: field(e.CallIndex, e.ToolName != ""),
 		IsError: field(e.IsError, e.Type == ToolExecutionEnd), Steering: field(e.Steering, counts), FollowUps: field(e.FollowUps, counts),
 	}
 	if e.Type == TurnEnd || len(e.ToolResults) > 0 {

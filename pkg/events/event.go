@@ -62,10 +62,14 @@ const (
 	FactUpdate Type = "fact_update"
 	// Warning says that something was left out of a run, such as a skill that cannot be read.
 	Warning Type = "warning"
+	// Snapshot opens a watch that has no cursor. Its State is the session as of the event After. It is never published.
+	Snapshot Type = "snapshot"
 )
 
-// Transient reports whether events of type t are only published, and never stored.
-func (t Type) Transient() bool { return t == MessageUpdate || t == ToolExecutionUpdate }
+// Transient reports whether events of type t are never stored.
+func (t Type) Transient() bool {
+	return t == MessageUpdate || t == ToolExecutionUpdate || t == Snapshot
+}
 
 // Outcome says how a run ended.
 type Outcome string
@@ -122,6 +126,10 @@ type Event struct {
 	Offset int `json:"offset,omitempty"`
 	// EffectID names one attempt at a model request or a tool call.
 	EffectID string `json:"effectId,omitempty"`
+	// The event that ends an attempt names the Process that made it, and says for how long it ran.
+	// In agent_start and takeover, Process is the orchestrator.
+	Process    string `json:"process,omitempty"`
+	DurationMS int64  `json:"durationMs,omitempty"`
 
 	ToolCallID string `json:"toolCallId,omitempty"`
 	ToolName   string `json:"toolName,omitempty"`
@@ -166,6 +174,8 @@ type Event struct {
 
 	FactKind string `json:"factKind,omitempty"`
 	Key      string `json:"key,omitempty"`
+
+	State json.RawMessage `json:"state,omitempty"`
 
 	// Truncated says that content was cut to fit one NATS message. The log has all of it.
 	Truncated bool `json:"truncated,omitempty"`

@@ -48,13 +48,16 @@ type Fleet interface {
 	SteadyFor() time.Duration
 }
 
-// An Input is a command or a report, and the way to answer it.
+// An Input is a command, a report or a glance, and the way to answer it.
 type Input struct {
 	Command *Command
 	Reply   func(Reply)
 
 	Report *effect.Report
 	Answer func(effect.Answer)
+
+	Glance *effect.Glance
+	Show   func(*effect.Sight)
 
 	// Newer stands for a message from a later release, for which the session needs another owner.
 	Newer bool

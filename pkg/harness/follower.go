@@ -4,66 +4,48 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
-	"math"
+	"slices"
 	"time"
 
+	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/session"
 )
 
 const (
-	// lookEvery is how long a silence lasts before the log is asked whether it hides a lost event.
+	// lookEvery is how long a silence lasts before the log and the owner are asked whether it hides a lost event.
 	lookEvery = time.Second
-	// skipEvery is the number of events after which a follower lets go of what it has read.
+	// glanceEvery is the least time between two glances that a watcher's losses may cost an owner.
+	glanceEvery = 100 * time.Millisecond
+	// A follower reads ahead by about this many events or bytes of the log.
+	aheadEvents = 1024
+	aheadBytes  = 1 << 20
+	// skipEvery is the number of events after which a follower looks for a checkpoint that spares it reading.
 	skipEvery = 4096
 )
 
-// Watch yields the events of all a session's lanes that follow the sequence after, until ctx ends.
-// Durable events come once each, in order and whole, whatever is killed meanwhile; only a deletion
-// leaves a gap. Transient ones come in their place or not at all. An error comes last.
-func Watch(ctx context.Context, transport Transport, id string, after uint64) iter.Seq2[events.Event, error] {
-	return func(yield func(events.Event, error) bool) {
-		f, err := newFollower(transport, id)
-		if err == nil {
-			defer f.live.Close()
-			f.cursor = after
-			_, err = f.readLog(ctx)
-		}
-		for err == nil {
-			var e events.Event
-			if e, err = f.next(ctx); err == nil && !yield(e, nil) {
-				return
-			}
-		}
-		yield(events.Event{}, err)
-	}
-}
-
-// A follower trusts what is published while that is gapless, and the log otherwise.
+// A follower trusts what is published while that is gapless. It mends
+// a gap in the durable events from the log, and one in a text from the owner.
 type follower struct {
 	store session.Store
 	id    string
 	live  Feed
-	log   *session.Session
-	// nextSkip is the cursor from which a later checkpoint is worth looking for.
-	nextSkip uint64
+	at    place
 
-	// cursor is the sequence of the last durable event that was put into ready.
-	cursor uint64
-	ready  []events.Event
-	// logged were read from the log, and wait their turn.
-	logged []events.Event
-	// streamed is where each transient text has got to since the cursor moved. Two owners may relay one piece.
-	streamed map[streamedBlock]int
+	log *session.Session
+	// current says that the last reading got to the end of the log, and cutShort that it stopped before.
+	current, cutShort bool
+	nextSkip          uint64
+
+	// These wait their turn: an event that was published, those from the log, and the pieces from a glance.
+	heard           *events.Event
+	logged, sighted []events.Event
+	// doubt says that some streamed text may be missing.
+	doubt   bool
+	glanced time.Time
 
 	// operating is the lane whose operation is awaited, if one is.
 	operating *Lane
-}
-
-type streamedBlock struct {
-	effect string
-	index  int
 }
 
 func newFollower(transport Transport, id string) (*follower, error) {
@@ -75,49 +57,46 @@ func newFollower(transport Transport, id string) (*follower, error) {
 		return nil, fmt.Errorf("watch session %s: %w", id, err)
 	}
 	store := transport.Store()
-	return &follower{store: store, id: id, live: live, log: session.New(store, id), streamed: map[streamedBlock]int{}}, nil
+	return &follower{store: store, id: id, live: live, log: session.New(store, id)}, nil
 }
 
-func (f *follower) next(ctx context.Context) (events.Event, error) {
-	for len(f.ready) == 0 {
-		if err := f.fill(ctx); err != nil {
-			return events.Event{}, err
+// join refuses a cursor beyond the log, such as one from before a backup was restored, which would hide new events.
+func (f *follower) join(ctx context.Context, from Cursor) (err error) {
+	if f.at, err = from.parse(); err == nil {
+		f.doubt, err = true, f.readLog(ctx)
+	}
+	if err == nil && f.current && f.log.Sequence < f.at.sequence {
+		return fmt.Errorf("session %s ends at event %d, before %d: %w", f.id, f.log.Sequence, f.at.sequence, ErrBadCursor)
+	}
+	return err
+}
+
+func (f *follower) next(ctx context.Context) (e events.Event, err error) {
+	for found := false; !found && err == nil; {
+		switch {
+		case len(f.sighted) > 0 && f.sighted[0].After <= f.at.sequence:
+			e, f.sighted = f.sighted[0], f.sighted[1:]
+			found = e.After == f.at.sequence && f.at.take(&e)
+		case f.heard != nil:
+			e, found, err = f.placeHeard(ctx)
+		case f.live.Pending(): // This goes before the log, since it has the transient events.
+			err = f.listen(ctx)
+		case len(f.logged) > 0:
+			e, found = f.takeLogged()
+		case f.cutShort:
+			err = f.readLog(ctx)
+		case f.mayGlance() && attempting(f.log.Registers):
+			f.glance(ctx)
+		default:
+			err = f.listen(ctx)
 		}
 	}
-	e := f.ready[0]
-	f.ready = f.ready[1:]
-	return e, nil
+	return e, err
 }
 
-func (f *follower) fill(ctx context.Context) error {
-	// What was heard while the log was read goes first, since it has the transient events.
-	if len(f.logged) > 0 && !f.live.Pending() {
-		f.advance(math.MaxUint64)
-		return nil
-	}
-	quiet, cancel := context.WithTimeout(ctx, lookEvery)
-	defer cancel()
-	switch e, err := f.live.Next(quiet); {
-	case err == nil:
-		return f.hear(ctx, e)
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case quiet.Err() == nil:
-		return fmt.Errorf("watch session %s: %w", f.id, err)
-	}
-	current, err := f.readLog(ctx)
-	if err != nil || len(f.logged) > 0 || f.operating == nil {
-		return err
-	}
-	lanes, err := f.operating.lanesIn(&f.log.State)
-	if current && f.log.Sequence >= f.cursor && f.log.Commits > 0 && errors.Is(err, ErrNotFound) {
-		return err // It has been deleted, so the operation will never end.
-	}
-	f.live.Silent(ctx, lanes)
-	return nil
-}
-
-func (f *follower) hear(ctx context.Context, e events.Event) (err error) {
+// placeHeard takes one step towards the place of the event that was heard.
+func (f *follower) placeHeard(ctx context.Context) (e events.Event, found bool, err error) {
+	e = *f.heard
 	// needed is the last event that must come from the log before e is of use.
 	transient, needed := e.Sequence == 0, e.Sequence
 	if transient {
@@ -125,68 +104,125 @@ func (f *follower) hear(ctx context.Context, e events.Event) (err error) {
 	} else if !e.Truncated {
 		needed--
 	}
-	if f.advance(needed); f.cursor < needed {
-		_, err = f.readLog(ctx)
-		f.advance(max(needed, e.Sequence))
+	switch {
+	case f.at.sequence < needed && len(f.logged) > 0:
+		e, found = f.takeLogged()
+		return e, found, nil
+	case f.at.sequence < needed:
+		if err = f.readLog(ctx); len(f.logged) > 0 {
+			return e, false, err
+		}
+	case !transient:
+		if found = !e.Truncated && e.Sequence == f.at.sequence+1; found {
+			f.at.pass(&e)
+			f.doubt = f.doubt || e.Type == events.Takeover
+		}
+	case e.After != f.at.sequence, e.Truncated:
+		f.doubt = true
+	case f.mayGlance():
+		f.glance(ctx) // Earlier blocks come first.
+		return e, false, nil
+	case f.at.skips(&e):
+		f.doubt = true
+	default:
+		found = f.at.take(&e)
 	}
-	if transient && e.After == f.cursor && f.isNew(&e) {
-		f.ready = append(f.ready, e)
-	} else if !e.Truncated && e.Sequence == f.cursor+1 {
-		f.accept(e)
-	}
-	return err
+	f.heard = nil
+	return e, found, err
 }
 
-// advance takes the events up to a sequence from those that were read from the log.
-// A gap among these is the part that a deletion has removed.
-func (f *follower) advance(to uint64) {
-	for ; len(f.logged) > 0 && f.logged[0].Sequence <= to; f.logged = f.logged[1:] {
-		if f.logged[0].Sequence > f.cursor {
-			f.accept(f.logged[0])
+// takeLogged accepts a gap, which in the log is the part that a deletion has removed.
+func (f *follower) takeLogged() (e events.Event, found bool) {
+	e, f.logged[0] = f.logged[0], events.Event{}
+	if f.logged = f.logged[1:]; e.Sequence <= f.at.sequence {
+		return e, false
+	}
+	f.at.pass(&e)
+	f.doubt = true
+	return e, true
+}
+
+func (f *follower) listen(ctx context.Context) error {
+	patience := lookEvery
+	if f.doubt && time.Since(f.glanced) < glanceEvery {
+		patience = glanceEvery
+	}
+	quiet, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	switch e, err := f.live.Next(quiet); {
+	case err == nil:
+		f.heard = &e
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case quiet.Err() == nil:
+		return fmt.Errorf("watch session %s: %w", f.id, err)
+	}
+	f.doubt = true
+	if err := f.readLog(ctx); err != nil || len(f.logged) > 0 || f.operating == nil {
+		return err
+	}
+	lanes, err := f.operating.lanesIn(&f.log.State)
+	if f.current && f.log.Sequence >= f.at.sequence && f.log.Commits > 0 && errors.Is(err, ErrNotFound) {
+		return err // It has been deleted, so the operation will never end.
+	}
+	f.live.Silent(ctx, lanes)
+	return nil
+}
+
+func (f *follower) mayGlance() bool {
+	return f.doubt && len(f.sighted) == 0 && time.Since(f.glanced) >= glanceEvery
+}
+
+// glance asks the owner for the text that the follower lacks. Without an answer, the next gap or silence brings another try.
+func (f *follower) glance(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, lookEvery)
+	defer cancel()
+	sight, err := f.live.Glance(ctx, &effect.Glance{Ends: slices.Clone(f.at.ends)})
+	if f.glanced, f.doubt = time.Now(), err == nil && sight.More; err != nil {
+		return
+	}
+	for i := range sight.Attempts {
+		for _, p := range sight.Attempts[i].Pieces {
+			f.sighted = append(f.sighted, progressEvent(f.id, sight.Sequence, &sight.Attempts[i], p))
 		}
 	}
-}
-
-func (f *follower) accept(e events.Event) {
-	f.cursor, f.ready = e.Sequence, append(f.ready, e)
-	clear(f.streamed)
-}
-
-func (f *follower) isNew(e *events.Event) bool {
-	key, size := streamedBlock{effect: e.EffectID}, len(e.Text)
-	if e.Delta != nil {
-		key.index, size = e.Delta.Index, len(e.Delta.Text)
-	}
-	if end, begun := f.streamed[key]; begun && e.Offset+size <= end {
-		return false
-	}
-	f.streamed[key] = e.Offset + size
-	return true
+	f.at.ends = slices.DeleteFunc(f.at.ends, func(end effect.End) bool {
+		return sight.Sequence == f.at.sequence && !slices.ContainsFunc(sight.Attempts, func(a effect.Sighted) bool { return a.ID == end.Effect })
+	})
 }
 
 // skip spares the follower the commits before the checkpoint, if it wants none of their events.
 func (f *follower) skip(ctx context.Context) {
-	if f.cursor < f.nextSkip {
+	if f.at.sequence < f.nextSkip {
 		return
 	}
-	if log := session.New(f.store, f.id); log.Skip(ctx, f.cursor) == nil {
-		if f.nextSkip = f.cursor + skipEvery; log.Position >= f.log.Position {
+	if log := session.New(f.store, f.id); log.Skip(ctx, f.at.sequence) == nil {
+		if f.nextSkip = f.at.sequence + skipEvery; log.Position >= f.log.Position {
 			f.log = log
 		}
 	}
 }
 
-// readLog reports whether it got to the end, and fails only for good.
-// After any other failure, the next gap or silence brings another try.
-func (f *follower) readLog(ctx context.Context) (current bool, err error) {
+// readLog fails only for good. After any other failure, the next gap or silence brings another try.
+func (f *follower) readLog(ctx context.Context) error {
 	f.skip(ctx)
-	err = f.log.CatchUp(ctx, func(e events.Event) {
-		if e.Sequence > f.cursor {
-			f.logged = append(f.logged, e)
+	f.current, f.cutShort = false, false
+	size := 0
+	for c, err := range f.log.ReadCommits(ctx) {
+		if errors.Is(err, session.ErrDamaged) || errors.Is(err, session.ErrNewerFormat) {
+			return err
+		} else if err != nil {
+			return ctx.Err()
 		}
-	})
-	if errors.Is(err, session.ErrDamaged) || errors.Is(err, session.ErrNewerFormat) {
-		return false, err
+		f.log.DropEntries()
+		if first := slices.IndexFunc(c.Events, func(e events.Event) bool { return e.Sequence > f.at.sequence }); first >= 0 {
+			f.logged, size = append(f.logged, c.Events[first:]...), size+c.Size
+		}
+		if f.cutShort = len(f.logged) >= aheadEvents || size >= aheadBytes; f.cutShort {
+			return nil
+		}
 	}
-	return err == nil, nil
+	f.current = true
+	return nil
 }

@@ -79,10 +79,10 @@ func (l *Lane) follow(ctx context.Context, cmd Command, yield func(events.Event,
 	if err != nil {
 		return err
 	}
-	f.cursor, f.operating = reply.Sequence, l
+	f.at.sequence, f.operating, f.doubt = reply.Sequence, l, cmd.Kind == Resume
 	// A repeated command's events are in the log already. Later, too, the
 	// checkpoint may be past the cursor, and then only the whole log would do.
-	if _, err := f.readLog(ctx); err != nil {
+	if err := f.readLog(ctx); err != nil {
 		return err
 	}
 	for {

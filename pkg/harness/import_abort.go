@@ -53,6 +53,7 @@ func abortAll(ctx context.Context, draft *session.Draft) (aborted []string, err 
 	if o.draft.Empty() {
 		return nil, nil
 	}
+	o.sealJournal()
 	return aborted, draft.Commit(time.Now(), &o.draft)
 }
 

@@ -74,8 +74,14 @@ type observations struct {
 	// timerless says that no timer could be stored for the wait before the attempt.
 	timerless bool
 
-	tail  string
-	usage llm.Usage
+	executor string
+	// took is how long the attempt ran, if its result says so.
+	took     time.Duration
+	tail     string
+	usage    llm.Usage
+	streamed effect.Streamed
+	// missed is when the executor was asked to repeat what it has streamed, until it does.
+	missed time.Time
 
 	// taker is the nonce of the gateway that was given the request, and whole says that it was given the end.
 	taker   string
@@ -175,6 +181,9 @@ func (o *owner) declare(l *lane) {
 
 // undeclare ends an attempt. Its id is never used again.
 func (l *lane) undeclare(in *intent) {
+	if in.untaken() {
+		l.journal = append(l.journal, journalPart{Lane: l.name, Unsent: string(in.ID)})
+	}
 	in.ID, in.Unstarted, in.Last, in.seen, l.dirty = "", false, lastWords{}, observations{}, true
 }
 
@@ -190,6 +199,7 @@ func (l *lane) drop(in *intent) {
 
 // settle ends an intent, and gives the machine its outcome.
 func (o *owner) settle(l *lane, in *intent, outcome *loop.Outcome) {
+	l.op.keepSignature(in)
 	l.drop(in)
 	o.closeQuestion(in)
 	l.op.Waiting = ""

@@ -36,6 +36,8 @@ type operation struct {
 	// Machine is the position of the run.
 	Machine codec.Raw `json:"machine"`
 	Intents []*intent `json:"intents"`
+	// Signatures are those of settled attempts whose events have yet to come.
+	Signatures []signature `json:"signatures"`
 	// Tried has the run's own model and the fallbacks that have taken over from it, if any has.
 	Tried []string `json:"tried"`
 	// Waiting is the reason that the last waiting event gave, while it holds.
@@ -71,6 +73,8 @@ type lane struct {
 
 	// dirty says that the registers lag behind the fields above.
 	dirty bool
+	// journal has what the machine was given since the lane was last saved.
+	journal journal
 	// tools and held are as the registers have them, and queued as the events do.
 	tools  []tool.Spec
 	held   map[int]*llm.Message
@@ -130,7 +134,7 @@ func (o *owner) lane(name string) (*lane, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load lane %s of session %s: %w", name, o.wake.Session, err)
 	}
-	if l.fresh {
+	if l.machine.KeepJournal(); l.fresh {
 		l.settings = o.defaults.with(&l.settings)
 	}
 	o.lanes = append(o.lanes, l)
@@ -140,22 +144,10 @@ func (o *owner) lane(name string) (*lane, error) {
 	return l, err
 }
 
-func loadLane(ctx context.Context, log *session.Session, all registers, name string) (*lane, error) {
-	origin := name
-	if all[settingsPrefix+name] == nil {
+func loadLane(ctx context.Context, log *session.Session, all registers, name string) (_ *lane, err error) {
+	l, origin := newLane(name), name
+	if l.fresh = all[settingsPrefix+name] == nil; l.fresh {
 		origin = session.MainLane
-	}
-	l := newLane(name)
-	l.fresh = all[settingsPrefix+name] == nil
-	saved, err := savedMachine(all, name)
-	if err != nil {
-		return nil, err
-	}
-	if l.op, err = readOperation(all, name); err != nil {
-		return nil, err
-	}
-	if l.op != nil {
-		saved.Run = l.op.Machine
 	}
 	if err := errors.Join(decode(all, settingsPrefix+origin, &l.settings), decode(all, spentPrefix+name, &l.spent)); err != nil {
 		return nil, err
@@ -165,11 +157,29 @@ func loadLane(ctx context.Context, log *session.Session, all registers, name str
 	} else if err != nil {
 		return nil, err
 	}
-	if l.machine, err = loop.Restore(session.Transcript(l.history), saved); err != nil {
-		return nil, fmt.Errorf("%w: %w", session.ErrDamaged, err)
+	if l.machine, l.op, err = restoreMachine(all, name, session.Transcript(l.history)); err != nil {
+		return nil, err
 	}
+	saved := l.machine.Save()
 	l.tools, l.held, l.queued = saved.Tools, saved.Held, l.queueLengths()
 	return l, nil
+}
+
+func restoreMachine(all registers, lane string, transcript []llm.Message) (*loop.Machine, *operation, error) {
+	op, err := readOperation(all, lane)
+	if err != nil {
+		return nil, nil, err
+	}
+	saved, err := savedMachine(all, lane)
+	if err != nil {
+		return nil, nil, err
+	}
+	saved.Run = orZero(op).Machine
+	machine, err := loop.Restore(transcript, saved)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", session.ErrDamaged, err)
+	}
+	return machine, op, nil
 }
 
 func readOperation(all registers, lane string) (op *operation, err error) {
@@ -196,7 +206,8 @@ func (o *owner) save(l *lane) {
 	if !l.dirty {
 		return
 	}
-	l.dirty = false
+	l.noteInputs()
+	l.dirty, o.journal, l.journal = false, append(o.journal, l.journal...), nil
 	saved := l.machine.Save()
 	o.set(settingsPrefix+l.name, codec.Marshal(&l.settings))
 	o.set(queuesPrefix+l.name, saved.Queues)

@@ -8,7 +8,6 @@ import (
 	"iter"
 	"log/slog"
 
-	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session"
@@ -90,8 +89,8 @@ func (h *Harness) Session(id string) *Lane { return h.Lane(id, session.MainLane)
 func (h *Harness) Lane(id, lane string) *Lane { return NewLane(h.fleet, id, lane) }
 
 // Watch yields a session's events that follow the sequence after, as [Watch] does.
-func (h *Harness) Watch(ctx context.Context, id string, after uint64) iter.Seq2[events.Event, error] {
-	return Watch(ctx, h.fleet, id, after)
+func (h *Harness) Watch(ctx context.Context, id string, from Cursor) iter.Seq2[Update, error] {
+	return Watch(ctx, h.fleet, id, from)
 }
 
 // Close lets each run finish the reply that it is streaming and that reply's calls, stores

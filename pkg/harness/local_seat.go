@@ -116,13 +116,14 @@ func askOwner[T any](ctx context.Context, f *localFleet, id string, input func(a
 }
 
 // tell drops a message for a session that has no owner.
-func (f *localFleet) tell(id string, input Input) {
+func (f *localFleet) tell(id string, input Input) *localSeat {
 	f.mu.Lock()
 	seat := f.seats[id]
 	f.mu.Unlock()
 	if seat != nil {
 		seat.hear(input)
 	}
+	return seat
 }
 
 // beginClosing makes owners leave as soon as they have stored what they were given.

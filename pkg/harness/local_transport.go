@@ -2,9 +2,11 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/pinion/pinion/internal/codec"
+	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -97,6 +99,24 @@ func (feed *localFeed) Pending() bool {
 	defer feed.fleet.mu.Unlock()
 	return len(feed.backlog) > 0
 }
+
+func (feed *localFeed) Glance(ctx context.Context, glance *effect.Glance) (*effect.Sight, error) {
+	shown := make(chan *effect.Sight, 1)
+	seat := feed.fleet.tell(feed.session, Input{Glance: glance, Show: func(sight *effect.Sight) { shown <- sight }})
+	if seat == nil {
+		return nil, errNoOwner
+	}
+	select {
+	case sight := <-shown:
+		return sight, nil
+	case <-seat.left:
+		return nil, errNoOwner
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+var errNoOwner = errors.New("the session has no owner")
 
 func (feed *localFeed) Silent(context.Context, []LaneStatus) {}
 

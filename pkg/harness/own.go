@@ -23,6 +23,8 @@ const (
 
 // Config is what the owners in one process share.
 type Config struct {
+	// Name identifies the process in events.
+	Name  string
 	Store session.Store
 	Fleet Fleet
 	Hooks *loop.Hooks

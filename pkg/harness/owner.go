@@ -43,8 +43,9 @@ type owner struct {
 	recalled registers
 
 	// draft collects writes until something has to leave the process, and then is what must wait for them.
-	draft session.Commit
-	then  []func()
+	draft   session.Commit
+	then    []func()
+	journal journal
 	// unwanted are the attempts that the draft gives up, and that should stop.
 	unwanted []effect.ID
 	// failure keeps a draft from being stored that was made without something that could not be read.
@@ -175,6 +176,9 @@ func (o *owner) receive(input Input) error {
 		return o.onRing(input.Reply)
 	case input.Command != nil:
 		return o.onCommand(input.Command, input.Reply)
+	case input.Glance != nil:
+		o.then = append(o.then, func() { input.Show(o.sight(input.Glance)) })
+		return nil
 	case input.Report != nil:
 		return o.onReport(input.Report, input.Answer)
 	default:
@@ -255,6 +259,7 @@ func (o *owner) commit() error {
 	o.shelveCommands()
 	o.shelveSubagents()
 	began := time.Now()
+	o.sealJournal()
 	if err := o.log.Commit(o.ctx, &o.draft); err != nil {
 		return err
 	}
@@ -274,7 +279,12 @@ func (o *owner) publish(list []events.Event) {
 var forPeople = []events.Type{events.LaneOpen, events.Waiting, events.Warning, events.ApprovalRequest, events.ApprovalAnswer}
 
 func (o *owner) emit(l *lane, e events.Event) {
-	e.Lane = cmp.Or(e.Lane, l.name)
+	if e.Lane = cmp.Or(e.Lane, l.name); l.op != nil {
+		l.op.sign(&e)
+	}
+	if e.Type == events.AgentStart || e.Type == events.Takeover {
+		e.Process = o.Name
+	}
 	if root, _ := l.root(); root != l && slices.Contains(forPeople, e.Type) {
 		e.RootLane = root.name
 	}

@@ -83,11 +83,16 @@ func named(all registers, prefix string) []string {
 
 // get decodes a register as the coming commit will leave it, and reports whether it exists.
 func (o *owner) get(key string, v any) bool {
-	all := o.log.Registers
-	if _, written := o.draft.Registers[key]; written {
-		all = o.draft.Registers
-	}
+	all := o.registersWith(key)
 	return all[key] != nil && decode(all, key, v) == nil
+}
+
+// registersWith returns those that have the last word on a key.
+func (o *owner) registersWith(key string) registers {
+	if _, written := o.draft.Registers[key]; written {
+		return o.draft.Registers
+	}
+	return o.log.Registers
 }
 
 // set makes the coming commit leave data in a register, or delete it if data is nil.

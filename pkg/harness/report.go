@@ -1,12 +1,13 @@
 package harness
 
 import (
+	"cmp"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/pinion/pinion/internal/codec"
 	"github.com/pinion/pinion/internal/effect"
-	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -20,13 +21,14 @@ func (o *owner) onReport(report *effect.Report, answer func(effect.Answer)) erro
 	case in != nil && in.kind() != report.Kind:
 		return nil
 	case report.Take != nil:
-		return o.onTake(l, in, report.Take, answer)
+		return o.onTake(l, in, report, answer)
 	case report.Result != nil:
 		// A result that is neither awaited nor missed is stored already, whoever owns the session now.
 		o.then = append(o.then, func() { answer(effect.Answer{}) })
 		if in == nil {
 			return o.onLateResult(report)
 		}
+		in.seen.executor = cmp.Or(processName(report.Executor), in.seen.executor)
 		o.onResult(l, in, report.Result)
 		return nil
 	case in == nil:
@@ -49,12 +51,19 @@ func (o *owner) onReport(report *effect.Report, answer func(effect.Answer)) erro
 		l.stopWaiting()
 	}
 	if report.Progress != nil {
-		in.seen.tail = effect.ExtendTail(in.seen.tail, report.Progress.Text)
-		return o.relay(l, in, report.Progress)
+		return o.onProgress(l, in, report.Progress)
 	}
 	in.seen.tail, in.seen.usage = effect.ExtendTail("", report.Tail), report.Usage
+	in.seen.executor = cmp.Or(processName(report.Executor), in.seen.executor)
+	if report.Streamed > in.seen.streamed.Size() && l.op.Summary == nil {
+		in.seen.missed = time.Time{} // The last signal, or its answer, may have been lost.
+		o.askAgainFor(in)
+	}
 	return nil
 }
+
+// processName bounds what an executor calls itself, since events repeat it.
+func processName(name string) string { return strings.ToValidUTF8(name[:min(len(name), 128)], "") }
 
 // fencedOrNil drops the errors after which an owner only has to keep quiet.
 func fencedOrNil(err error) error {
@@ -65,7 +74,8 @@ func fencedOrNil(err error) error {
 }
 
 // onTake gives a request to one gateway, so that offering it twice costs nothing.
-func (o *owner) onTake(l *lane, in *intent, take *effect.Take, answer func(effect.Answer)) error {
+func (o *owner) onTake(l *lane, in *intent, report *effect.Report, answer func(effect.Answer)) error {
+	take := report.Take
 	if take.Epoch != o.wake.Number {
 		if take.Epoch < o.wake.Number && in != nil && in.untaken() {
 			answer(effect.Answer{}) // The last owner left before the last piece. This frees the gateway for a new offer.
@@ -79,7 +89,7 @@ func (o *owner) onTake(l *lane, in *intent, take *effect.Take, answer func(effec
 		l.window = take.Window
 		if request := o.request(l, in); !o.compactFirst(l, in, &request) {
 			in.seen.started, in.seen.presumed, in.seen.taker, in.seen.request = true, true, take.Nonce, codec.Marshal(&request)
-			if in.Unstarted {
+			if in.seen.executor = processName(report.Executor); in.Unstarted {
 				in.Unstarted, l.op.Waiting, l.dirty = false, "", true
 			}
 		}
@@ -92,28 +102,5 @@ func (o *owner) onTake(l *lane, in *intent, take *effect.Take, answer func(effec
 		in.seen.whole = in.seen.whole || len(granted.Piece) == len(rest)
 	}
 	o.then = append(o.then, func() { answer(granted) })
-	return nil
-}
-
-// relay publishes progress as a transient event.
-func (o *owner) relay(l *lane, in *intent, progress *effect.Progress) error {
-	if err := o.prove(proofLife); err != nil {
-		return fencedOrNil(err)
-	}
-	e := events.Event{
-		Session: o.wake.Session, Lane: l.name, Time: time.Now().UTC(), After: o.log.Sequence,
-		EffectID: string(in.ID), Offset: progress.Offset,
-	}
-	switch {
-	case in.kind() == effect.Tool:
-		call, _ := l.machine.Call(in.Effect)
-		e.Type, e.Text = events.ToolExecutionUpdate, progress.Text
-		e.ToolCallID, e.ToolName, e.CallIndex = call.ID, call.Name, in.Effect.Call
-	case progress.Delta != nil && l.op.Summary == nil:
-		e.Type, e.Delta = events.MessageUpdate, progress.Delta
-	default:
-		return nil
-	}
-	o.Fleet.Publish(&e)
 	return nil
 }

@@ -13,7 +13,8 @@ import (
 
 // onResult settles an attempt.
 func (o *owner) onResult(l *lane, in *intent, result *effect.Result) {
-	if result.Orphaned {
+	in.seen.started = in.seen.started && !result.HandedBack
+	if in.seen.took = max(result.Took, 0); result.Orphaned {
 		if in.untaken() || in.Deferred != nil {
 			l.undeclare(in)
 		} else {

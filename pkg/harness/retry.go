@@ -88,7 +88,7 @@ func (o *owner) backoff(failures int) time.Duration {
 // retry ends an attempt, and tells watchers that another follows.
 func (o *owner) retry(l *lane, in *intent, delay time.Duration, kind llm.ErrorKind, reason string) {
 	e := events.Event{
-		Type: events.Retry, EffectID: string(in.ID), Reason: reason, ErrorKind: kind,
+		Type: events.Retry, Reason: reason, ErrorKind: kind,
 		Attempt: in.Failed + in.Lost + 1, DelayMS: delay.Milliseconds(),
 	}
 	if in.kind() == effect.Tool {
@@ -98,6 +98,7 @@ func (o *owner) retry(l *lane, in *intent, delay time.Duration, kind llm.ErrorKi
 		e.Model = l.model()
 		l.stopWaiting()
 	}
+	in.signature().sign(&e)
 	o.emit(l, e)
 	l.undeclare(in)
 	in.Deferred, in.NotBefore = nil, time.Now().Add(delay).UnixMilli()

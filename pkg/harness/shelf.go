@@ -123,11 +123,14 @@ func withShelvedLanes(ctx context.Context, store session.Store, id string, state
 	if state.Registers[shelvedKey] == nil {
 		return state.Registers, nil
 	}
-	return recall(ctx, store, id, state.Position, func(c *session.Commit, key string) bool {
-		_, lane, _ := strings.Cut(key, ".")
-		settings, written := c.Registers[settingsPrefix+lane]
-		return written && settings == nil // Nothing else deletes a lane's settings.
-	})
+	return recall(ctx, store, id, state.Position, shelvesLane)
+}
+
+// shelvesLane reports whether a commit shelves the lane that a register belongs to.
+func shelvesLane(c *session.Commit, key string) bool {
+	_, lane, _ := strings.Cut(key, ".")
+	settings, written := c.Registers[settingsPrefix+lane]
+	return written && settings == nil // Nothing else deletes a lane's settings.
 }
 
 // unshelve returns registers that have a lane if it exists, and has the coming commit put it back.

@@ -32,12 +32,26 @@ type LaneStatus struct {
 	Approvals []Approval `json:"approvals,omitempty"`
 	// Incoming open the run's next turn, as does a prompt that waits for a worker.
 	Incoming []llm.Message `json:"incoming,omitempty"`
+	// Attempts are the model request or the tool calls that have been sent, and have no result yet.
+	Attempts []Attempt `json:"attempts,omitempty"`
+	// Results are those of calls that have ended, and wait for the rest of their reply's to become entries.
+	Results []llm.Message `json:"results,omitempty"`
 	// Route is that of the run.
 	Route     string        `json:"-"`
 	Steering  []llm.Message `json:"steering,omitempty"`
 	FollowUps []llm.Message `json:"followUps,omitempty"`
 
 	caller string
+}
+
+// An Attempt is one try at a model request or a tool call.
+type Attempt struct {
+	EffectID string `json:"effectId"`
+	// CallIndex is the place of the call among those of the lane's last reply, or nil for a model request.
+	CallIndex *int `json:"callIndex,omitempty"`
+	// Target is the pool, or the gateways' route.
+	Target string    `json:"target"`
+	Since  time.Time `json:"since"`
 }
 
 // Lanes describes the lanes that state has, by name. A session that never accepted a command has none.
@@ -100,7 +114,15 @@ func laneStatus(all registers, name string) (LaneStatus, error) {
 		status.Running, status.Waiting, status.Route = true, op.Waiting, op.Route
 		status.Operation, status.caller = op.Kind, op.Caller
 		status.Approvals, status.Incoming = approvalsOf(all, op), saved.Incoming()
+		status.Results = saved.Results()
 		for _, in := range op.Intents {
+			if in.ID != "" {
+				attempt := Attempt{EffectID: string(in.ID), Target: in.Target, Since: time.UnixMilli(in.Declared).UTC()}
+				if in.Effect.Kind == loop.RunTool {
+					attempt.CallIndex = &in.Effect.Call
+				}
+				status.Attempts = append(status.Attempts, attempt)
+			}
 			if in.ID == "" && in.NotBefore != 0 {
 				status.Due = time.UnixMilli(in.NotBefore)
 			}

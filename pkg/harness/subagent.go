@@ -134,6 +134,8 @@ func (o *owner) startChild(l *lane, in *intent) error {
 		return err
 	}
 	child := newLane(fmt.Sprintf("%s%s-%d", subagentLanes, strings.ToLower(root.op.ID), root.op.Children+1))
+	child.machine.KeepJournal()
+	child.moveTo(nil) // To the journal, any other new lane starts where the main one is.
 	child.configure(settings)
 	if err := child.machine.Prompt(o.options(child), llm.User(args.Task)); err != nil {
 		return err

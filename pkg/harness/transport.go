@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 
+	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -25,6 +26,8 @@ type Feed interface {
 	// Next waits for an event until ctx ends, and Pending reports whether it would not have to.
 	Next(ctx context.Context) (events.Event, error)
 	Pending() bool
+	// Glance asks the session's owner, if it has one, about the attempts that are under way.
+	Glance(ctx context.Context, glance *effect.Glance) (*effect.Sight, error)
 	// Silent is told of each silence during an operation, and of the lanes as they then are.
 	Silent(ctx context.Context, lanes []LaneStatus)
 	Close()

@@ -40,7 +40,11 @@ func (l *lane) leaf() string {
 }
 
 // followHistory gives the machine the transcript of a history that has changed other than by a message.
-func (l *lane) followHistory() { l.machine.Replace(session.Transcript(l.history)) }
+func (l *lane) followHistory() {
+	l.noteInputs()
+	l.journal = append(l.journal, journalPart{Lane: l.name, MovedTo: new(l.leaf())})
+	l.machine.Replace(session.Transcript(l.history))
+}
 
 // contextAt returns the history that a lane has at an entry. Any failure but that there is no such entry ends the ownership.
 func (o *owner) contextAt(id string) ([]session.Entry, error) {
@@ -124,14 +128,16 @@ func (o *owner) askAgain(l *lane, opts loop.Options) error {
 		case entry.Type != session.EntryMessage || !entry.Message.Failed():
 			return loop.ErrCannotContinue
 		}
-		machine, err := loop.Restore(session.Transcript(l.history[:i]), l.machine.Save())
+		trial, err := loop.Restore(session.Transcript(l.history[:i]), l.machine.Save())
 		if err == nil {
-			err = machine.Continue(opts)
+			err = trial.Continue(opts)
 		}
-		if err == nil {
-			l.machine, l.history = machine, l.history[:i:i]
+		if err != nil {
+			return err
 		}
-		return err
+		l.history = l.history[:i:i]
+		l.followHistory()
+		return l.machine.Continue(opts)
 	}
 	return loop.ErrCannotContinue
 }

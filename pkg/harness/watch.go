@@ -127,6 +127,7 @@ func (o *owner) onClaim(l *lane, in *intent, claim *effect.Claim) {
 	if claim.Withdrawn() {
 		l.undeclare(in)
 	} else {
+		in.seen.executor = processName(claim.Executor)
 		o.onStart(l, in)
 	}
 }

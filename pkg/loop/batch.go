@@ -236,6 +236,14 @@ func resultMessage(result tool.Result) *llm.Message {
 	}
 }
 
+// resultOf is the inverse of resultMessage.
+func resultOf(message *llm.Message, terminate bool) tool.Result {
+	return tool.Result{
+		Content: message.Content, Details: message.Details, IsError: message.IsError, Terminate: terminate,
+		Usage: message.Usage, AddedToolNames: message.AddedToolNames,
+	}
+}
+
 func (m *Machine) endCall(i int, result tool.Result) {
 	message := m.holdResult(i, result)
 	c := &m.run.Batch.Calls[i]

@@ -137,11 +137,7 @@ func (m *Machine) showCall(e Effect, current Context) ToolCall {
 
 func (m *Machine) showResult(e Effect) tool.Result {
 	c := m.run.Batch.Calls[e.Call]
-	held := m.held[c.Result].Clone()
-	return tool.Result{
-		Content: held.Content, Details: held.Details, IsError: held.IsError, Terminate: c.Terminate,
-		Usage: held.Usage, AddedToolNames: held.AddedToolNames,
-	}
+	return resultOf(new(m.held[c.Result].Clone()), c.Terminate)
 }
 
 func (m *Machine) showTurn(current Context) Turn {

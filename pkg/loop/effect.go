@@ -92,6 +92,7 @@ func (m *Machine) Resolve(now time.Time, e Effect, outcome *Outcome) Step {
 		return m.step
 	}
 	m.run.Pending = slices.DeleteFunc(m.run.Pending, func(pending Effect) bool { return pending == e })
+	lastKey, failure := m.queues.LastKey, m.run.Failure
 	switch e.Kind {
 	case Equip:
 		m.equip(outcome)
@@ -108,5 +109,6 @@ func (m *Machine) Resolve(now time.Time, e Effect, outcome *Outcome) Step {
 	case finishTurn, Refresh, prepareNextTurn, prepareRequest, buildContext:
 		m.applyTurnHook(e.Kind, outcome)
 	}
+	m.noteOutcome(e, outcome, lastKey, m.run.Failure != failure)
 	return m.step
 }

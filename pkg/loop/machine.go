@@ -34,6 +34,9 @@ type Machine struct {
 	// digests caches those of the transcript, for hooks that return messages.
 	digests [][sha256.Size]byte
 
+	// journal is nil unless one is kept.
+	journal *journal
+
 	now  int64
 	step Step
 }
@@ -70,10 +73,20 @@ func (m *Machine) Prompt(opts Options, messages ...llm.Message) error {
 		return err
 	}
 	m.start(opts)
-	for _, message := range messages {
-		m.run.Incoming = append(m.run.Incoming, m.hold(&message))
+	held := pointers(slices.Clone(messages))
+	for _, message := range held {
+		m.run.Incoming = append(m.run.Incoming, m.hold(message))
 	}
+	m.noteStart(givePrompt, held...)
 	return nil
+}
+
+func pointers(messages []llm.Message) []*llm.Message {
+	list := make([]*llm.Message, len(messages))
+	for i := range messages {
+		list[i] = &messages[i]
+	}
+	return list
 }
 
 // Continue starts a run without a prompt. After a reply it starts from the queued
@@ -89,6 +102,7 @@ func (m *Machine) Continue(opts Options) error {
 		return m.RunQueued(opts)
 	}
 	m.start(opts)
+	m.noteStart(giveContinue)
 	return nil
 }
 
@@ -102,6 +116,7 @@ func (m *Machine) RunQueued(opts Options) error {
 		return ErrCannotContinue
 	}
 	m.start(opts)
+	m.noteStart(giveQueued)
 	if m.run.Steered = m.take(Steering); !m.run.Steered {
 		m.take(FollowUp)
 	}
@@ -128,6 +143,7 @@ func (m *Machine) Append(messages ...llm.Message) error {
 		return err
 	}
 	m.transcript = append(m.transcript, messages...)
+	m.note(input{Kind: giveAppend}, pointers(messages)...)
 	return nil
 }
 
@@ -145,14 +161,16 @@ func validate(messages []llm.Message) error {
 func (m *Machine) Abort() {
 	if m.run != nil {
 		m.run.Aborted = true
+		m.note(input{Kind: giveAbort})
 	}
 }
 
 // StopAfterTurn ends the run, if there is one, where it would begin another turn,
 // and leaves the queues as they are. An empty reason takes that back.
 func (m *Machine) StopAfterTurn(reason string) {
-	if m.run != nil && m.run.Phase != phaseStopped {
+	if m.run != nil && m.run.Phase != phaseStopped && m.run.Stop != reason {
 		m.run.Stop = reason
+		m.note(input{Kind: giveStop, Text: reason})
 	}
 }
 
@@ -170,7 +188,7 @@ func (m *Machine) Transcript() []llm.Message { return slices.Clip(m.transcript) 
 func (m *Machine) Next(now time.Time) (Step, bool) {
 	m.beginStep(now)
 	for m.run != nil && m.advance() {
-		if len(m.step.Events)+len(m.step.Effects) > 0 {
+		if m.noteNext(); len(m.step.Events)+len(m.step.Effects) > 0 {
 			return m.step, true
 		}
 	}

@@ -60,6 +60,7 @@ func (m *Machine) Enqueue(q Queue, message llm.Message) error {
 		return ErrQueueFull
 	}
 	m.queue(q).Keys = append(m.queue(q).Keys, m.hold(&message))
+	m.note(input{Kind: giveEnqueue, Queue: q}, &message)
 	return nil
 }
 
@@ -81,10 +82,16 @@ func (m *Machine) Clear(q Queue) {
 		m.release(key)
 	}
 	m.queue(q).Keys = nil
+	m.note(input{Kind: giveClear, Queue: q})
 }
 
 // SetQueueMode sets how much of q each turn takes from now on.
-func (m *Machine) SetQueueMode(q Queue, mode QueueMode) { m.queue(q).Mode = mode }
+func (m *Machine) SetQueueMode(q Queue, mode QueueMode) {
+	if m.queue(q).Mode != mode {
+		m.queue(q).Mode = mode
+		m.note(input{Kind: giveMode, Queue: q, Text: string(mode)})
+	}
+}
 
 // take moves one turn's share of q to the incoming messages. An aborted run
 // takes nothing, because it would never answer it.

@@ -33,10 +33,26 @@ func (m *Machine) Save() Saved {
 }
 
 // Incoming returns the messages that the run has accepted, and that are not in its transcript yet.
-func (s *Saved) Incoming() (messages []llm.Message) {
-	var r run
+func (s *Saved) Incoming() []llm.Message { return s.held(s.run().Incoming) }
+
+// Results returns the results of the calls that have ended, and that are not in the transcript yet.
+func (s *Saved) Results() []llm.Message {
+	var keys []int
+	for _, c := range s.run().Batch.Calls {
+		if c.Stage == stageEnded {
+			keys = append(keys, c.Result)
+		}
+	}
+	return s.held(keys)
+}
+
+func (s *Saved) run() (r run) {
 	_ = codec.Unmarshal(s.Run, &r) // Restore reports a run that cannot be read.
-	for _, key := range r.Incoming {
+	return r
+}
+
+func (s *Saved) held(keys []int) (messages []llm.Message) {
+	for _, key := range keys {
 		if message := s.Held[key]; message != nil {
 			messages = append(messages, *message)
 		}

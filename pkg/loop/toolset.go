@@ -106,7 +106,9 @@ func (m *Machine) declareTools() {
 	if carrier < 0 {
 		r.Incoming, carrier = slices.Insert(r.Incoming, 0, 0), 0
 	} else {
-		message = *m.release(r.Incoming[carrier])
+		old := m.release(r.Incoming[carrier])
+		message = *old
+		m.noteCopy(old, &message)
 	}
 	message.ToolsAdded, message.ToolsRemoved = added, removed
 	r.Incoming[carrier] = m.hold(&message)

@@ -59,10 +59,24 @@ func (l *listener) hear(msg *nats.Msg) {
 		_ = msg.Respond(nil) // Someone only asks whether an owner can be reached.
 		return
 	}
-	if wire.IsStub(msg.Data) {
+	switch {
+	case msg.Subject == wire.GlanceSubject(l.session):
+		l.hearGlance(msg)
+	case wire.IsStub(msg.Data):
 		l.hearStub(msg)
-	} else {
+	default:
 		l.open(msg, func(answer []byte) { _ = msg.Respond(answer) })
+	}
+}
+
+// hearGlance drops what it cannot read, even from a later release: no watcher may cost a session its owner.
+func (l *listener) hearGlance(msg *nats.Msg) {
+	if wire.IsStub(msg.Data) {
+		return
+	}
+	if glance, err := wire.Unpack[effect.Glance](l.ctx, l.Conn, wire.CoreShelf, msg.Data); err == nil {
+		glance.Room = l.Room()
+		l.deliver(harness.Input{Glance: glance, Show: func(sight *effect.Sight) { _ = msg.Respond(wire.Seal(sight)) }})
 	}
 }
 

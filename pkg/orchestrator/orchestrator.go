@@ -120,7 +120,7 @@ func Start(ctx context.Context, nc *nats.Conn, cfg Config) (*Orchestrator, error
 	health := wire.NewHealth(o.conn, o.log)
 	o.fleet = &fleet{Conn: o.conn, Health: health, running: o.running, log: o.log, layout: o.layout, roster: workers, routeEnded: cfg.RouteEnded}
 	o.owners = harness.Config{
-		Store: &watchedStore{Store: natsstore.New(nc), log: o.log}, Hooks: &cfg.Hooks, Log: o.log,
+		Name: wire.ProcessName(), Store: &watchedStore{Store: natsstore.New(nc), log: o.log}, Hooks: &cfg.Hooks, Log: o.log,
 		Heartbeat: cfg.Heartbeat, Silence: cfg.Silence, Drain: drain.Done(), Agents: cfg.Agents, Summarize: cfg.Summarize,
 	}
 	o.chores.Go(func() { health.Run(o.running, func(time.Duration) {}) })

@@ -38,6 +38,8 @@ type Commit struct {
 	// Events need a Type and a Lane. A message that an event shares, by pointer,
 	// with an entry or a register of the commit is stored once.
 	Events []events.Event `json:"-"`
+	// Journal is the writer's own account of what led to the writes. No state depends on it.
+	Journal []byte `json:"journal"`
 
 	// Resets voids all earlier commits, which may then be trimmed away. The log goes on from this
 	// one, its tombstone: an empty log would let in any writer that has never seen a commit.
@@ -45,6 +47,9 @@ type Commit struct {
 	// Unfinished says that the commit is part of a longer write, such as an import or a deletion.
 	// While it is the last, the session is neither listed nor run.
 	Unfinished bool `json:"unfinished"`
+
+	// Size is the number of bytes from which the commit was read.
+	Size int `json:"-"`
 }
 
 // Empty reports whether c writes nothing.
@@ -78,6 +83,7 @@ func decodeCommit(data []byte) (*storedCommit, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
+	c.Writes.Size = len(data)
 	return &c, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -52,19 +53,45 @@ func New(store Store, id string) *Session {
 
 // CatchUp reads the commits that s has not seen, and gives their events to visit, which may be nil.
 func (s *Session) CatchUp(ctx context.Context, visit func(events.Event)) error {
-	return s.read(ctx, s.store, s.id, func(position Position, c *storedCommit) error {
-		if err := s.check(c.Writes.Entries); err != nil && !s.skipped && !c.Writes.Resets {
-			return fmt.Errorf("%w: %w", ErrDamaged, err)
-		}
-		if err := s.take(s.Position, c); err != nil {
+	for c, err := range s.ReadCommits(ctx) {
+		if err != nil {
 			return err
 		}
-		s.apply(position, c)
-		for i := 0; visit != nil && i < len(s.latest); i++ {
-			visit(s.latest[i])
+		for i := 0; visit != nil && i < len(c.Events); i++ {
+			visit(c.Events[i])
 		}
-		return nil
-	})
+	}
+	return nil
+}
+
+// ReadCommits yields the commits that s has not seen, each once s is as of that commit. An error comes last.
+func (s *Session) ReadCommits(ctx context.Context) iter.Seq2[*Commit, error] {
+	return func(yield func(*Commit, error) bool) {
+		err := s.read(ctx, s.store, s.id, func(position Position, c *storedCommit) error {
+			if err := s.check(c.Writes.Entries); err != nil && !s.skipped && !c.Writes.Resets {
+				return fmt.Errorf("%w: %w", ErrDamaged, err)
+			}
+			if err := s.take(s.Position, c); err != nil {
+				return err
+			}
+			s.apply(position, c)
+			if c.Writes.Events = s.latest; !yield(&c.Writes, nil) {
+				return errEnough
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errEnough) {
+			yield(nil, err)
+		}
+	}
+}
+
+var errEnough = errors.New("the reader wants no more")
+
+// DropEntries lets go of the tree and the ledger, for a reader that only wants events and registers.
+func (s *Session) DropEntries() {
+	s.skipped, s.usage = true, nil
+	clear(s.nodes)
 }
 
 // take applies the parts of the commit that follows after which State leaves out.

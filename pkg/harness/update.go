@@ -1,0 +1,84 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"iter"
+
+	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// An Update is an event, and the cursor from which a watch would go on after it.
+type Update struct {
+	events.Event
+	// Snapshot is set in an event of type [events.Snapshot].
+	Snapshot *Tree
+	Cursor   Cursor
+}
+
+// CloudEvent returns u as [events.Marshal] does, with any snapshot as the state in its data.
+func (u *Update) CloudEvent() (data []byte, err error) {
+	e := u.Event
+	if u.Snapshot != nil {
+		if e.State, err = json.Marshal(u.Snapshot); err != nil {
+			return nil, err
+		}
+	}
+	return events.Marshal(&e)
+}
+
+// Watch yields the events of all a session's lanes from a cursor on, until ctx ends. It waits for a
+// session that is not there yet. An error comes last.
+//
+// Durable events come once each, in order and whole, whatever is killed meanwhile; only a deletion
+// leaves a gap. The transient events of an attempt begin with what it has streamed so far, and never
+// overlap. They skip only the start of a long output, and what a slow watcher misses before the attempt ends.
+func Watch(ctx context.Context, transport Transport, id string, from Cursor) iter.Seq2[Update, error] {
+	return func(yield func(Update, error) bool) {
+		if err := watch(ctx, transport, id, from, yield); err != nil {
+			yield(Update{}, err)
+		}
+	}
+}
+
+func watch(ctx context.Context, transport Transport, id string, from Cursor, yield func(Update, error) bool) error {
+	f, err := newFollower(transport, id)
+	if err != nil {
+		return err
+	}
+	defer f.live.Close()
+	if from == FromSnapshot {
+		first, err := snapshot(ctx, f.store, id)
+		if from = first.Cursor; err != nil || !yield(first, nil) {
+			return err
+		}
+	}
+	if err := f.join(ctx, from); err != nil {
+		return err
+	}
+	for {
+		e, err := f.next(ctx)
+		if err != nil || !yield(Update{Event: e, Cursor: f.at.cursor()}, nil) {
+			return err
+		}
+	}
+}
+
+// snapshot has no lanes for a session that is not there.
+func snapshot(ctx context.Context, store session.Store, id string) (Update, error) {
+	log := session.New(store, id)
+	if err := log.CatchUp(ctx, nil); err != nil {
+		return Update{}, err
+	}
+	all, err := withShelvedLanes(ctx, store, id, &log.State)
+	if log.Registers = all; err != nil {
+		return Update{}, err
+	}
+	lanes, err := Lanes(&log.State)
+	return Update{
+		Event:    events.Event{Type: events.Snapshot, Session: id, Lane: session.MainLane, Time: log.Updated.UTC(), After: log.Sequence},
+		Snapshot: &Tree{Entries: log.Entries(), Lanes: append([]LaneStatus{}, lanes...), Facts: log.Facts(), Sequence: log.Sequence},
+		Cursor:   After(log.Sequence),
+	}, err
+}
