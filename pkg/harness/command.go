@@ -24,8 +24,9 @@ const (
 var ErrNoModel = errors.New("the session has no model; name one as PROVIDER/ID")
 
 type answeredCommand struct {
-	Time  int64 `json:"time"`
-	Reply Reply `json:"reply"`
+	Time   int64  `json:"time"`
+	Digest string `json:"digest"`
+	Reply  Reply  `json:"reply"`
 }
 
 // onCommand remembers refusals too. A late copy of a prompt that was refused as
@@ -40,12 +41,14 @@ func (o *owner) onCommand(cmd *Command, reply func(Reply)) error {
 	if err != nil {
 		return err
 	}
-	if !repeated {
+	if repeated && answered.Digest != cmd.Digest {
+		answered.Reply = refusalOf(ErrReusedID)
+	} else if !repeated {
 		l, err := o.lane(cmd.Lane)
 		if err != nil {
 			return err
 		}
-		answered = answeredCommand{Time: time.Now().UnixMilli(), Reply: o.obey(l, cmd)}
+		answered = answeredCommand{Time: time.Now().UnixMilli(), Digest: cmd.Digest, Reply: o.obey(l, cmd)}
 		o.set(commandPrefix+cmd.ID, codec.Marshal(&answered))
 		if l.fresh { // It was refused, and the main lane may have moved by the next try.
 			o.lanes = slices.DeleteFunc(o.lanes, func(other *lane) bool { return other == l })
@@ -72,6 +75,7 @@ func (c *Command) validate() error {
 	}
 	return errors.Join(
 		session.CheckName("command", c.ID),
+		session.CheckName("digest", cmp.Or(c.Digest, "none")),
 		session.CheckName("lane", c.Lane),
 		session.CheckName("route", cmp.Or(c.Route, DefaultPool)),
 		c.Settings.Validate(),

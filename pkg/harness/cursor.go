@@ -26,6 +26,12 @@ const (
 // After returns the cursor that follows a durable event.
 func After(sequence uint64) Cursor { return Cursor(strconv.FormatUint(sequence, 10)) }
 
+// Sequence returns that of the last durable event before c, which is not [FromSnapshot].
+func (c Cursor) Sequence() (uint64, error) {
+	p, err := c.parse()
+	return p.sequence, err
+}
+
 // ErrBadCursor refuses a cursor that is no place in the session.
 var ErrBadCursor = errors.New("the session has no such cursor; watch it from a snapshot")
 

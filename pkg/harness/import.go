@@ -22,6 +22,9 @@ import (
 // MaxImport is the size in bytes of the largest file that [Import] reads.
 const MaxImport = 1 << 30
 
+// ErrBadFile is the cause of every error of [Import] that is about its file, and not about the store.
+var ErrBadFile = errors.New("nothing was imported")
+
 // Imported describes the session that [Import] has made.
 type Imported struct {
 	Lanes []LaneStatus
@@ -44,7 +47,7 @@ func Import(ctx context.Context, store session.Store, id string, file io.Reader,
 	imported := new(Imported)
 	draft, err := imported.read(ctx, file, &defaults)
 	if err != nil {
-		return nil, fmt.Errorf("nothing was imported: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrBadFile, err)
 	}
 	target, err := vacancy(ctx, store, id)
 	if err == nil {

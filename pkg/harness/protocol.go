@@ -49,7 +49,9 @@ const (
 // A Command is a request to a session's owner.
 type Command struct {
 	// ID makes a command harmless to repeat: for a day, the session gives the same reply.
-	ID       string        `json:"id"`
+	ID string `json:"id"`
+	// Digest, if set, stands for what the sender has asked. An ID that comes again with another is refused with [ErrReusedID].
+	Digest   string        `json:"digest"`
 	Kind     CommandKind   `json:"kind"`
 	Lane     string        `json:"lane"`
 	Messages []llm.Message `json:"messages"`
@@ -98,6 +100,8 @@ var (
 	ErrRefused = errors.New("command refused")
 	// ErrLaneExists refuses to open a lane a second time.
 	ErrLaneExists = errors.New("the lane exists already; rewind it, or choose another name")
+	// ErrReusedID refuses a command that has the ID of an earlier one, and another Digest.
+	ErrReusedID = errors.New("an earlier command had this id, and asked for something else")
 	// ErrNothingToCompact refuses a compaction that would change nothing.
 	ErrNothingToCompact = errors.New("the context is too short to compact")
 )
@@ -115,6 +119,7 @@ var causes = map[string]error{
 	"unfinished":         session.ErrUnfinished,
 	"lane_exists":        ErrLaneExists,
 	"nothing_to_compact": ErrNothingToCompact,
+	"reused_id":          ErrReusedID,
 	"no_skill":           skills.ErrNotFound,
 	"no_agent":           ErrNoAgent,
 	"damaged":            session.ErrDamaged,
