@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/preset"
 	"github.com/pinion/pinion/internal/toolbox"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/harness"
@@ -14,14 +15,13 @@ import (
 
 // checkAsk refuses a name that the run's tools lack, because a misspelt one would leave a tool unguarded.
 // If a pool has to say what it has, the run does not start before a worker does.
-func (d *deployment) checkAsk(ctx context.Context, p *plan) error {
-	source := "--ask"
+func (d *deployment) checkAsk(ctx context.Context, p *preset.Plan, source string) error {
 	if p.Settings.Ask == nil {
 		if source = "ask of agent " + p.Settings.Agent; p.Settings.Agent == "" {
 			return nil
 		}
 	}
-	names, pool := slices.Clone(cmp.Or(p.after.Ask, new(harness.Choice)).Names), p.pool()
+	names, pool := slices.Clone(cmp.Or(p.After.Ask, new(harness.Choice)).Names), p.Pool()
 	if names = slices.DeleteFunc(names, func(name string) bool { return name == harness.SubagentTool }); len(names) == 0 {
 		return nil
 	}

@@ -64,8 +64,7 @@ func (r *runner) reshape(cmd *cobra.Command, order client.Command) error {
 	if err != nil {
 		return err
 	}
-	order.Settings = r.settings(cmd, &status.Settings)
-	order.Settings.Workspace = ""
+	order.Settings = r.defaults().Changes(r.flagged(cmd.Flags().Changed), &status.Settings)
 	if r.embeds() && (order.Kind == harness.Compact || order.Summarize) {
 		err = r.serveSummary(cmd, d, &order, status.Settings)
 	} else {

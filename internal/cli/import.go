@@ -79,8 +79,7 @@ func (r *runner) importDefaults(cmd *cobra.Command) (harness.Settings, error) {
 			return harness.Settings{}, command.Usage(fmt.Errorf("a file brings its own settings; give --%s to the next run", name))
 		}
 	}
-	defaults := r.settings(cmd, nil)
-	defaults.Workspace = "" // The first run decides.
+	defaults := r.defaults().Changes(harness.Settings{}, nil)
 	return defaults, command.Usage(defaults.Validate())
 }
 

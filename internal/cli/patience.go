@@ -45,6 +45,12 @@ func read[T any](ctx context.Context, d *deployment, try func(context.Context) (
 	}
 }
 
+// retry is [read] for a try that keeps its own result.
+func (d *deployment) retry(ctx context.Context, try func(context.Context) error) error {
+	_, err := read(ctx, d, func(ctx context.Context) (any, error) { return nil, try(ctx) })
+	return err
+}
+
 // outage says why the server may not answer, and what to do about it.
 func (d *deployment) outage() string {
 	if d.folder != nil {

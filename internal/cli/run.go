@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/preset"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/harness"
@@ -85,7 +86,10 @@ func (r *runner) run(cmd *cobra.Command, order client.Command, detach bool) erro
 
 	var stored *client.Settings
 	if cmd.Flags().Changed("session") {
-		if stored, err = r.remembered(ctx, d); err != nil {
+		stored, err = read(ctx, d, func(ctx context.Context) (*client.Settings, error) {
+			return preset.Remembered(ctx, d.Client, r.session, r.lane)
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -93,7 +97,7 @@ func (r *runner) run(cmd *cobra.Command, order client.Command, detach bool) erro
 	switch {
 	case err != nil:
 		return err
-	case p.after.Model == "" && p.known:
+	case p.After.Model == "" && p.Known:
 		return command.Usage(errNoModel)
 	case detach:
 		return r.detach(cmd, d, p)
@@ -102,18 +106,6 @@ func (r *runner) run(cmd *cobra.Command, order client.Command, detach bool) erro
 		return err
 	}
 	return attend(cmd, lane, whenIdle(lane), p.Command, r.newView(cmd, d, true), nil)
-}
-
-// remembered returns the settings that the lane has or would inherit, or nil in a new session.
-func (r *runner) remembered(ctx context.Context, d *deployment) (*client.Settings, error) {
-	status, err := read(ctx, d, d.Lane(r.session, r.lane).Status)
-	if errors.Is(err, client.ErrNotFound) {
-		status, err = read(ctx, d, d.Session(r.session).Status)
-	}
-	if errors.Is(err, client.ErrNotFound) {
-		return nil, nil
-	}
-	return &status.Settings, err
 }
 
 // whenIdle gives a run that is just ending, as after an abort, the time to do so.
@@ -134,13 +126,13 @@ func whenIdle(lane *client.Lane) runFunc {
 }
 
 // detach leaves the run to a fleet, or to the services of pinion serve.
-func (r *runner) detach(cmd *cobra.Command, d *deployment, p *plan) error {
+func (r *runner) detach(cmd *cobra.Command, d *deployment, p *preset.Plan) error {
 	if r.embeds() {
 		if _, err := d.ToolNames(cmd.Context(), harness.DefaultPool); err != nil {
 			return command.Usage(errors.New("nothing would carry a detached run on; start pinion serve on this data folder, or name a fleet with --nats"))
 		}
 	}
-	if err := d.checkAsk(cmd.Context(), p); err != nil {
+	if err := d.checkAsk(cmd.Context(), p, "--ask"); err != nil {
 		return err
 	}
 	p.Settings.Workspace = ""

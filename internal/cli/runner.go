@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/preset"
 	"github.com/pinion/pinion/internal/providers"
 	"github.com/pinion/pinion/internal/toolbox"
 	"github.com/pinion/pinion/pkg/client"
@@ -44,26 +45,22 @@ func (r *runner) check(cmd *cobra.Command, serves bool) error {
 	if err := refuseToolFlags(cmd, "--nats or --detach"); err != nil && !serves {
 		return err
 	}
-	if err := cmp.Or(checkChoice(cmd, "ask", "a tool", r.ask), checkChoice(cmd, "subagents", "an agent", r.subagents)); err != nil {
-		return err
-	}
-	settings := r.settings(cmd, nil)
-	return command.Usage(settings.Validate())
+	return r.laneFlags.check(cmd)
 }
 
 // serve starts the embedded services, and sends them the effects of the run that p starts.
-func (r *runner) serve(cmd *cobra.Command, d *deployment, p *plan) (err error) {
+func (r *runner) serve(cmd *cobra.Command, d *deployment, p *preset.Plan) (err error) {
 	if !r.embeds() {
-		return d.checkAsk(cmd.Context(), p)
+		return d.checkAsk(cmd.Context(), p, "--ask")
 	}
-	models, err := modelsFor(cmd, &p.after)
+	models, err := modelsFor(cmd, &p.After)
 	if err != nil {
 		return err
 	}
 	workspace := &p.Settings.Workspace
 	remembered := *workspace == ""
 	if remembered {
-		*workspace = p.after.Workspace
+		*workspace = p.After.Workspace
 	} else if *workspace, err = filepath.Abs(*workspace); err != nil {
 		return fmt.Errorf("find the current folder: %w; name one with --workspace", err)
 	}
@@ -77,11 +74,11 @@ func (r *runner) serve(cmd *cobra.Command, d *deployment, p *plan) (err error) {
 	if here, _ := os.Getwd(); remembered && here != r.tools.Workspace {
 		cmd.PrintErr(asLines("The session works in " + r.tools.Workspace + "."))
 	}
-	if p.pool() != harness.DefaultPool {
+	if p.Pool() != harness.DefaultPool {
 		url, tokenFile := d.folder.Address()
-		cmd.PrintErr(asLines(fmt.Sprintf("Workers of pool %s can join with --nats %s, and the token in %s.", p.pool(), url, tokenFile)))
+		cmd.PrintErr(asLines(fmt.Sprintf("Workers of pool %s can join with --nats %s, and the token in %s.", p.Pool(), url, tokenFile)))
 	}
-	if err := d.checkAsk(cmd.Context(), p); err != nil {
+	if err := d.checkAsk(cmd.Context(), p, "--ask"); err != nil {
 		return err
 	}
 	p.Route, err = d.execute(cmd.Context(), models, d.tools.Tools())
@@ -94,16 +91,20 @@ func modelsFor(cmd *cobra.Command, s *client.Settings) (providers.Set, error) {
 	if err != nil {
 		return set, err
 	}
+	return set, checkModels(set, s)
+}
+
+func checkModels(set providers.Set, s *client.Settings) error {
 	for _, model := range append([]string{s.Model}, *cmp.Or(s.Fallbacks, new([]string))...) {
 		_, _, err := set.Find(model)
 		if err == nil && s.Budget != nil && *s.Budget > 0 {
 			err = set.CheckPrice(model)
 		}
 		if err != nil && model != "" {
-			return set, command.Usage(errors.New(err.Error())) // It is no failure of a run.
+			return command.Usage(errors.New(err.Error())) // It is no failure of a run.
 		}
 	}
-	return set, nil
+	return nil
 }
 
 // explain adds to the error of a run how to go on.

@@ -12,13 +12,11 @@ import (
 
 	"github.com/pinion/pinion/internal/agents"
 	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/preset"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 )
-
-const defaultSystemPrompt = `You are a coding agent working in a project folder. Use the tools to look at files, change them and run commands.
-Read a file before you edit it, check your work by running it, and finish with a short account of what you did.`
 
 // all and none stand in for the names that a flag takes.
 const all = "all"
@@ -58,73 +56,52 @@ func (f *laneFlags) registerModel(flags *pflag.FlagSet) {
 	}
 }
 
-// A plan is a command, and the settings that its lane will have.
-type plan struct {
-	client.Command
-	after client.Settings
-	// known is false if after lacks the settings of an agent that only a fleet's orchestrators may define.
-	known bool
+// check finds the mistakes in the flags.
+func (f *laneFlags) check(cmd *cobra.Command) error {
+	if err := cmp.Or(checkChoice(cmd, "ask", "a tool", f.ask), checkChoice(cmd, "subagents", "an agent", f.subagents)); err != nil {
+		return err
+	}
+	if f.agent == "" && cmd.Flags().Changed("agent") {
+		return command.Usage(errors.New("--agent is empty; give the name of an agent"))
+	}
+	return command.Usage(f.defaults().Settings.Validate())
 }
 
-func (p *plan) pool() string { return cmp.Or(p.after.Pool, harness.DefaultPool) }
+// defaults are the flags from whichever source, and lack the agents.
+func (f *laneFlags) defaults() *preset.Defaults {
+	return &preset.Defaults{Settings: f.flagged(func(string) bool { return true })}
+}
+
+// defaultsWithAgents adds those of the config file, which are all that an embedded orchestrator knows.
+func (f *laneFlags) defaultsWithAgents(cmd *cobra.Command, embeds bool) (defaults *preset.Defaults, err error) {
+	defaults = f.defaults()
+	defaults.Complete = embeds
+	defaults.Agents, err = agents.Read(command.ConfigOf(cmd))
+	return defaults, err
+}
 
 // plan adds the flags to a command for a lane that has the settings in stored, or that is new if that is nil.
-func (r *runner) plan(cmd *cobra.Command, order client.Command, stored *client.Settings) (*plan, error) {
-	defined, err := agents.Read(command.ConfigOf(cmd))
+func (r *runner) plan(cmd *cobra.Command, order client.Command, stored *client.Settings) (*preset.Plan, error) {
+	defaults, err := r.defaultsWithAgents(cmd, r.embeds())
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{Command: order, known: true}
-	if p.Settings = r.settings(cmd, stored); r.embeds() || len(defined) > 0 {
-		p.Agents = defined
+	order.Settings = r.flagged(cmd.Flags().Changed)
+	if r.embeds() && (stored == nil || stored.Workspace == "" || cmd.Flags().Changed("workspace")) {
+		order.Settings.Workspace = cmp.Or(r.tools.Workspace, ".")
 	}
-	if r.agent == "" && cmd.Flags().Changed("agent") {
-		return nil, command.Usage(errors.New("--agent is empty; give the name of an agent"))
-	}
-	if r.agent != "" && (stored == nil || cmd.Flags().Changed("agent")) {
-		// The agent's definition yields to the command line, but not to the other sources.
-		workspace := p.Settings.Workspace
-		p.Settings, p.Defaults = r.flagged(cmd.Flags().Changed), r.settings(cmd, nil)
-		p.Settings.Agent, p.Settings.Workspace, p.Defaults.Workspace = r.agent, workspace, ""
-		p.Defaults.Subagents = cmp.Or(choiceOf(r.subagents), &harness.Choice{Names: []string{harness.Self}})
-	}
-	had := *cmp.Or(stored, new(client.Settings))
-	if p.after, err = p.SettingsAfter(had, defined); err != nil && !r.embeds() {
-		p.known = false
-		p.after, err = (&client.Command{Settings: r.flagged(cmd.Flags().Changed)}).SettingsAfter(had, nil)
-	}
-	for _, name := range cmp.Or(p.Settings.Subagents, new(harness.Choice)).Names {
-		if _, found := defined[name]; !found && name != harness.Self && r.embeds() {
-			return nil, command.Usage(fmt.Errorf("--subagents names %.80q, which the config file does not define", name))
-		}
+	p, err := defaults.Plan(order, stored)
+	if errors.As(err, new(*preset.UndefinedError)) {
+		err = fmt.Errorf("--%w", err)
 	}
 	return p, err
-}
-
-// settings returns the changes to a lane that has those in stored, or that is new if that
-// is nil. Only the command line overrides what a lane remembers; the other sources are defaults.
-func (r *runner) settings(cmd *cobra.Command, stored *client.Settings) client.Settings {
-	applies := func(flag string) bool { return stored == nil || cmd.Flags().Changed(flag) }
-	s := r.flagged(applies)
-	if stored != nil && stored.Model == "" {
-		s.Model = r.model
-	}
-	if stored == nil && !cmd.Flags().Changed("system") {
-		s.System = new(cmp.Or(r.system, defaultSystemPrompt))
-	}
-	if stored == nil {
-		s.Subagents = cmp.Or(s.Subagents, &harness.Choice{All: true})
-	}
-	if r.embeds() && (applies("workspace") || stored.Workspace == "") {
-		s.Workspace = cmp.Or(r.tools.Workspace, ".")
-	}
-	return s
 }
 
 // flagged returns the settings of those flags that apply.
 func (f *laneFlags) flagged(applies func(flag string) bool) client.Settings {
 	fallbacks := slices.DeleteFunc(append([]string{}, f.fallbacks...), func(model string) bool { return model == none })
 	return client.Settings{
+		Agent:            when(applies("agent"), f.agent),
 		Model:            when(applies("model"), f.model),
 		Thinking:         when(applies("thinking"), llm.ThinkingLevel(f.thinking)),
 		System:           when(applies("system"), &f.system),

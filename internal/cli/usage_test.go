@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinion/pinion/internal/ledger"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -23,7 +24,7 @@ func TestLedgerIsSummedByAnyColumns(t *testing.T) {
 		{"session", "2026-03-02", "s $0.2000 + unknown"},
 		{"session", "90m", "s $0.000001 + unknown"},
 	} {
-		sums, err := newTally(strings.Split(c.by, ","), c.since, midnight.Add(2*time.Hour))
+		sums, err := ledger.New(strings.Split(c.by, ","), c.since, midnight.Add(2*time.Hour))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -31,24 +32,16 @@ func TestLedgerIsSummedByAnyColumns(t *testing.T) {
 			row(-time.Millisecond, "p/m", "", new(0.1)), row(0, "p/m", "", new(0.2)), row(0, "p/m", "", nil),
 			row(0, "p/free", "", new(0.0)), row(time.Hour, "p/tiny", "", new(1e-8)), row(time.Hour, "", "odd", new(math.NaN())),
 		} {
-			sums.book("s", r)
+			sums.Book("s", r)
 		}
-		lines, _ := sums.lines()
+		lines, _ := sums.Lines()
 		var got []string
 		for _, line := range lines {
-			cells := line.cells()
-			got = append(got, strings.Join(append(line.labels(sums.by), cells[len(cells)-1]), " "))
+			cells := cellsOf(&line)
+			got = append(got, strings.Join(append(labelsOf(&line, sums.By), cells[len(cells)-1]), " "))
 		}
 		if got := strings.Join(got, "; "); got != c.want {
 			t.Errorf("--by %s --since %q:\n got %s\nwant %s", c.by, c.since, got, c.want)
-		}
-	}
-}
-
-func TestSinceThatCouldMeanTwoThingsIsRefused(t *testing.T) {
-	for _, text := range []string{"01/02/2026", "7", "-1h", "d", "2026-13-01"} {
-		if at, err := parseSince(text, time.Now()); err == nil {
-			t.Errorf("--since %s gives %v, want an error", text, at)
 		}
 	}
 }

@@ -9,11 +9,11 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/relay"
+	"github.com/pinion/pinion/internal/sse"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/llm"
 )
@@ -97,43 +97,7 @@ func refuse(w http.ResponseWriter, status int, err error) {
 }
 
 func (p *Proxy) stream(ctx context.Context, w http.ResponseWriter, req llm.Request) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds the deltas back.
-	events := &eventWriter{w: w, interval: cmp.Or(p.keepAlive, effect.DefaultHeartbeat)}
-	events.mu.Lock()
-	events.idle = time.AfterFunc(events.interval, func() { _, _ = events.Write([]byte(": alive\n\n")) })
-	events.mu.Unlock()
-	defer events.close()
+	events := sse.Open(w, cmp.Or(p.keepAlive, effect.DefaultHeartbeat), wire.StallLimit)
+	defer events.Close()
 	relay.Send(ctx, events, p.Model, req)
-}
-
-// An eventWriter sends each write at once, and a comment when there has been none for an interval.
-type eventWriter struct {
-	interval time.Duration
-
-	mu   sync.Mutex
-	idle *time.Timer
-	// w is nil once the handler has returned.
-	w http.ResponseWriter
-}
-
-func (e *eventWriter) Write(event []byte) (int, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.w == nil {
-		return 0, io.ErrClosedPipe
-	}
-	defer e.idle.Reset(e.interval)
-	control := http.NewResponseController(e.w)
-	_ = control.SetWriteDeadline(time.Now().Add(wire.StallLimit)) // If the connection is closed, the write says so.
-	n, err := e.w.Write(event)
-	return n, cmp.Or(err, control.Flush())
-}
-
-func (e *eventWriter) close() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.w = nil
-	e.idle.Stop()
 }

@@ -1,4 +1,5 @@
-package cli
+// Package ledger sums the tokens and costs of sessions.
+package ledger
 
 import (
 	"cmp"
@@ -13,24 +14,29 @@ import (
 	"github.com/pinion/pinion/pkg/session"
 )
 
-var groupings = []string{"session", "model", "day"}
+// Columns are what a Tally can sum by.
+var Columns = []string{"session", "model", "day"}
 
-// A tally sums ledger rows. Its size follows the lines that it will print, not the rows.
-type tally struct {
-	by       []string
-	since    time.Time
-	sums     map[usageKey]usageSum
-	problems []string
+// A Tally sums ledger rows. Its size follows the lines that it will give, not the rows.
+type Tally struct {
+	By    []string
+	Since time.Time
+	// Problems say why parts of sessions are missing from the sums.
+	Problems []string
+
+	sums map[Key]Sum
 }
 
-type usageKey struct {
+// A Key has the columns that are summed by.
+type Key struct {
 	Session string `json:"session,omitempty"`
 	Model   string `json:"model,omitempty"`
 	Tool    string `json:"tool,omitempty"`
 	Day     string `json:"day,omitempty"`
 }
 
-type usageSum struct {
+// A Sum counts rows of a ledger.
+type Sum struct {
 	Rows       int64 `json:"rows"`
 	Input      int64 `json:"input"`
 	Output     int64 `json:"output"`
@@ -42,26 +48,28 @@ type usageSum struct {
 	Unreadable int64   `json:"unreadable,omitempty"`
 }
 
-type usageLine struct {
-	usageKey
-	usageSum
+// A Line is the sum of the rows that have one Key.
+type Line struct {
+	Key
+	Sum
 	// Cost is nil unless all of it is known.
 	Cost *float64 `json:"cost"`
 }
 
-func newTally(by []string, since string, now time.Time) (_ *tally, err error) {
-	t := &tally{sums: map[usageKey]usageSum{}}
+// New returns an empty Tally. Its error begins with the name of the argument that is wrong.
+func New(by []string, since string, now time.Time) (_ *Tally, err error) {
+	t := &Tally{sums: map[Key]Sum{}}
 	for _, column := range by {
 		switch column = strings.ToLower(strings.TrimSpace(column)); {
-		case column == "none" && len(by) == 1, slices.Contains(t.by, column):
-		case slices.Contains(groupings, column):
-			t.by = append(t.by, column)
+		case column == "none" && len(by) == 1, slices.Contains(t.By, column):
+		case slices.Contains(Columns, column):
+			t.By = append(t.By, column)
 		default:
-			return nil, fmt.Errorf("--by cannot take %.60q; give any of session, model and day, or only none", column)
+			return nil, fmt.Errorf("by cannot take %.60q; give any of session, model and day, or only none", column)
 		}
 	}
 	if since != "" {
-		t.since, err = parseSince(since, now)
+		t.Since, err = parseSince(since, now)
 	}
 	return t, err
 }
@@ -80,73 +88,74 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
 		return now.Add(-age), nil
 	}
-	return now, fmt.Errorf("--since must be a date such as 2026-01-31, a time such as 2026-01-31T09:00:00Z, or an age such as 12h or 7d, not %.60q", text)
+	return now, fmt.Errorf("since must be a date such as 2026-01-31, a time such as 2026-01-31T09:00:00Z, or an age such as 12h or 7d, not %.60q", text)
 }
 
 // blank returns a tally that sums as t does.
-func (t *tally) blank() *tally {
-	return &tally{by: t.by, since: t.since, sums: map[usageKey]usageSum{}}
+func (t *Tally) blank() *Tally {
+	return &Tally{By: t.By, Since: t.Since, sums: map[Key]Sum{}}
 }
 
-func (t *tally) book(id string, row session.Booking) {
-	if row.Time.Before(t.since) {
+// Book adds a row of the session with this id.
+func (t *Tally) Book(id string, row session.Booking) {
+	if row.Time.Before(t.Since) {
 		return
 	}
 	u := row.Usage
-	sum := usageSum{Rows: 1, Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
+	sum := Sum{Rows: 1, Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
 	// A tool can report any number, and JSON has no way to write some.
 	if u.Cost == nil || math.IsNaN(*u.Cost) || math.IsInf(*u.Cost, 0) {
 		sum.Unpriced = 1
 	} else {
 		sum.KnownCost = *u.Cost
 	}
-	t.add(usageKey{id, row.Model, row.Tool, row.Time.Local().Format(time.DateOnly)}, sum)
+	t.add(Key{id, row.Model, row.Tool, row.Time.Local().Format(time.DateOnly)}, sum)
 }
 
 // setAside stands for the part of a session that cannot be read.
-func (t *tally) setAside(id string, problem error) {
-	t.problems = append(t.problems, problem.Error())
-	t.add(usageKey{Session: id}, usageSum{Unreadable: 1})
+func (t *Tally) setAside(id string, problem error) {
+	t.Problems = append(t.Problems, problem.Error())
+	t.add(Key{Session: id}, Sum{Unreadable: 1})
 }
 
-func (t *tally) add(key usageKey, sum usageSum) {
-	if !slices.Contains(t.by, "session") {
+func (t *Tally) add(key Key, sum Sum) {
+	if !slices.Contains(t.By, "session") {
 		key.Session = ""
 	}
-	if !slices.Contains(t.by, "model") {
+	if !slices.Contains(t.By, "model") {
 		key.Model, key.Tool = "", ""
 	}
-	if !slices.Contains(t.by, "day") {
+	if !slices.Contains(t.By, "day") {
 		key.Day = ""
 	}
 	t.sums[key] = t.sums[key].plus(sum)
 }
 
-func (t *tally) merge(part *tally) {
+func (t *Tally) merge(part *Tally) {
 	for key, sum := range part.sums {
 		t.add(key, sum)
 	}
-	t.problems = append(t.problems, part.problems...)
+	t.Problems = append(t.Problems, part.Problems...)
 }
 
-func (s usageSum) plus(o usageSum) usageSum {
-	return usageSum{
+func (s Sum) plus(o Sum) Sum {
+	return Sum{
 		s.Rows + o.Rows, s.Input + o.Input, s.Output + o.Output, s.CacheRead + o.CacheRead, s.CacheWrite + o.CacheWrite,
 		s.KnownCost + o.KnownCost, s.Unpriced + o.Unpriced, s.Unreadable + o.Unreadable,
 	}
 }
 
-// lines returns the sums, in the order of their columns.
-func (t *tally) lines() (lines []usageLine, total usageLine) {
-	var all usageSum
+// Lines returns the sums, in the order of their columns, and the sum of them all.
+func (t *Tally) Lines() (lines []Line, total Line) {
+	var all Sum
 	for _, key := range slices.SortedFunc(maps.Keys(t.sums), t.compare) {
 		lines, all = append(lines, lineOf(key, t.sums[key])), all.plus(t.sums[key])
 	}
-	return lines, lineOf(usageKey{}, all)
+	return lines, lineOf(Key{}, all)
 }
 
-func (t *tally) compare(a, b usageKey) (order int) {
-	for _, column := range t.by {
+func (t *Tally) compare(a, b Key) (order int) {
+	for _, column := range t.By {
 		switch column {
 		case "session":
 			order = cmp.Or(order, cmp.Compare(a.Session, b.Session))
@@ -159,10 +168,10 @@ func (t *tally) compare(a, b usageKey) (order int) {
 	return order
 }
 
-func lineOf(key usageKey, sum usageSum) usageLine {
+func lineOf(key Key, sum Sum) Line {
 	// The later digits are rounding errors, and depend on the order of the sum.
 	sum.KnownCost, _ = strconv.ParseFloat(strconv.FormatFloat(sum.KnownCost, 'g', 10, 64), 64)
-	line := usageLine{usageKey: key, usageSum: sum}
+	line := Line{Key: key, Sum: sum}
 	if sum.Unpriced+sum.Unreadable == 0 {
 		line.Cost = &sum.KnownCost
 	}

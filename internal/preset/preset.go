@@ -1,0 +1,111 @@
+// Package preset fills in the settings that a user has not given, the same way for a command line and for an HTTP request.
+//
+// Only what is given overrides what a lane remembers. The environment and the config file have the defaults of a new session.
+package preset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/harness"
+)
+
+const systemPrompt = `You are a coding agent working in a project folder. Use the tools to look at files, change them and run commands.
+Read a file before you edit it, check your work by running it, and finish with a short account of what you did.`
+
+// Defaults are what a process knows beside what it is given.
+type Defaults struct {
+	Settings harness.Settings
+	Agents   harness.Agents
+	// Complete says that no orchestrator defines further agents.
+	Complete bool
+}
+
+// A Plan is a command, and the settings that its lane will have.
+type Plan struct {
+	harness.Command
+	After harness.Settings
+	// Known is false if After lacks the settings of an agent that only a fleet's orchestrators may define.
+	Known bool
+}
+
+// Pool returns the pool that will run the lane's tools.
+func (p *Plan) Pool() string { return cmp.Or(p.After.Pool, harness.DefaultPool) }
+
+// Remembered returns the settings that a lane has or would inherit, or nil in a new session.
+func Remembered(ctx context.Context, c *client.Client, id, lane string) (*harness.Settings, error) {
+	status, err := c.Lane(id, lane).Status(ctx)
+	if errors.Is(err, harness.ErrNotFound) {
+		status, err = c.Session(id).Status(ctx)
+	}
+	if errors.Is(err, harness.ErrNotFound) {
+		return nil, nil
+	}
+	return &status.Settings, err
+}
+
+// Changes returns those, agents aside, to a lane that has the settings in stored, or that is new if that is nil.
+func (d *Defaults) Changes(given harness.Settings, stored *harness.Settings) harness.Settings {
+	var base harness.Settings
+	if stored == nil {
+		base = d.Settings
+		base.Subagents = cmp.Or(base.Subagents, &harness.Choice{All: true})
+		if base.System == nil || *base.System == "" {
+			base.System = new(systemPrompt)
+		}
+	} else if stored.Model == "" {
+		base.Model = d.Settings.Model
+	}
+	base.Agent = ""
+	return overlay(base, given)
+}
+
+// overlay leaves out the agent of top.
+func overlay(base, top harness.Settings) harness.Settings {
+	top.Agent = ""
+	base, _ = (&harness.Command{Settings: top}).SettingsAfter(base, nil) // Only an agent can be missing.
+	return base
+}
+
+// Plan completes a command, whose Settings are those given, for a lane as [Remembered] has found it.
+func (d *Defaults) Plan(order harness.Command, stored *harness.Settings) (_ *Plan, err error) {
+	p, given := &Plan{Command: order, Known: true}, order.Settings
+	if d.Complete || len(d.Agents) > 0 {
+		p.Agents = d.Agents
+	}
+	if stored == nil {
+		p.Settings.Agent = cmp.Or(given.Agent, d.Settings.Agent)
+	}
+	if p.Settings.Agent == "" {
+		p.Settings = d.Changes(given, stored)
+	} else {
+		// The agent's definition yields to what is given, but not to the defaults.
+		p.Defaults = d.Changes(harness.Settings{}, nil)
+		p.Defaults.Subagents = cmp.Or(d.Settings.Subagents, &harness.Choice{Names: []string{harness.Self}})
+	}
+	had := *cmp.Or(stored, new(harness.Settings))
+	if p.After, err = p.SettingsAfter(had, d.Agents); !d.Complete {
+		if err != nil {
+			p.Known, p.After = false, overlay(had, given)
+		}
+		return p, nil
+	}
+	for _, name := range cmp.Or(p.Settings.Subagents, new(harness.Choice)).Names {
+		if _, found := d.Agents[name]; !found && name != harness.Self {
+			return nil, &UndefinedError{name}
+		}
+	}
+	return p, err
+}
+
+// An UndefinedError refuses the name of a subagent.
+type UndefinedError struct{ name string }
+
+func (e *UndefinedError) Error() string {
+	return fmt.Sprintf("subagents names %.80q, which the config file does not define", e.name)
+}
+
+func (e *UndefinedError) Unwrap() error { return harness.ErrNoAgent }
