@@ -1,17 +1,19 @@
 package events
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
-
-	"github.com/cloudevents/sdk-go/v2/event"
+	"sync"
+	"time"
 
 	"github.com/pinion/pinion/pkg/llm"
 )
 
 const (
+	specVersion  = "1.0"
 	typePrefix   = "pinion."
 	sourcePrefix = "/sessions/"
 )
@@ -31,88 +33,159 @@ func (e *Event) ID() string {
 	case e.Type.Transient():
 		return fmt.Sprintf("%s:%s:%d", e.Session, e.EffectID, e.Offset)
 	default:
-		return fmt.Sprintf("%s:%d", e.Session, e.Sequence)
+		return e.Session + ":" + strconv.FormatUint(e.Sequence, 10)
 	}
 }
 
+// An envelope is a CloudEvent in structured JSON. The SDK's own type takes several times as long,
+// and writes its extensions in any order. The tests let it judge this one.
+type envelope[D any] struct {
+	SpecVersion string    `json:"specversion"`
+	ID          string    `json:"id"`
+	Source      string    `json:"source"`
+	Type        string    `json:"type"`
+	ContentType string    `json:"datacontenttype"`
+	Time        time.Time `json:"time,omitzero"`
+	Lane        string    `json:"lane"`
+	Sequence    string    `json:"sequence,omitempty"`
+	After       string    `json:"after,omitempty"`
+	DataRef     string    `json:"dataref,omitempty"`
+	Data        D         `json:"data"`
+}
+
+// plainData is an event without its messages, and with the fields that readers may rely on for its type even when they are empty.
+type plainData struct {
+	Event
+	Offset    *int  `json:"offset,omitempty"`
+	CallIndex *int  `json:"callIndex,omitempty"`
+	IsError   *bool `json:"isError,omitempty"`
+	Approved  *bool `json:"approved,omitempty"`
+	Steering  *int  `json:"steering,omitempty"`
+	FollowUps *int  `json:"followUps,omitempty"`
+}
+
+// An encoder is the room in which one event at a time is put together.
+type encoder struct {
+	text     bytes.Buffer
+	envelope envelope[plainData]
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+// maxPooled is the most room that an encoder keeps between two events.
+const maxPooled = 256 << 10
+
 // Marshal returns a stored session's event as a CloudEvents 1.0 event in structured JSON.
+// The same event always gives the same bytes.
 func Marshal(e *Event) ([]byte, error) { return encode(e, e.ID()) }
 
 func encode(e *Event, id string) ([]byte, error) {
-	ce := event.New()
-	ce.SetID(id)
-	ce.SetType(typePrefix + string(e.Type))
-	ce.SetSource(sourcePrefix + e.Session)
-	ce.SetTime(e.Time)
-	ce.SetExtension("lane", e.Lane)
-	if e.Type.Transient() {
-		ce.SetExtension("after", padded(e.After))
-	} else {
-		ce.SetExtension("sequence", padded(e.Sequence))
+	c := encoders.Get().(*encoder)
+	c.fill(e, id)
+	err := c.write(e)
+	data := bytes.Clone(c.text.Bytes())
+	if c.text.Cap() <= maxPooled {
+		c.text.Reset()
+		c.envelope = envelope[plainData]{}
+		encoders.Put(c)
 	}
-	if e.Truncated && !e.Type.Transient() {
-		ce.SetExtension("dataref", fmt.Sprintf("%s%s/events/%d", sourcePrefix, e.Session, e.Sequence))
-	}
-	if err := ce.SetData(event.ApplicationJSON, dataOf(e)); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("encode %s event: %w", e.Type, err)
 	}
-	return ce.MarshalJSON()
+	return data, nil
 }
 
-// padded makes the order of the text, which is all that CloudEvents defines, that of the number.
-func padded(n uint64) string { return fmt.Sprintf("%020d", n) }
+func (c *encoder) fill(e *Event, id string) {
+	ce, data := &c.envelope, &c.envelope.Data
+	ce.SpecVersion, ce.ContentType = specVersion, "application/json"
+	ce.ID, ce.Source, ce.Type, ce.Time, ce.Lane = id, sourcePrefix+e.Session, typePrefix+string(e.Type), e.Time.UTC(), e.Lane
+	if e.Type.Transient() {
+		ce.After = padded(e.After)
+	} else if ce.Sequence = padded(e.Sequence); e.Truncated {
+		ce.DataRef = fmt.Sprintf("%s/events/%d", ce.Source, e.Sequence)
+	}
 
-// dataOf adds the fields that readers may rely on for e's type even when they are empty.
-func dataOf(e *Event) any {
+	data.Event = *e
+	data.Message, data.Result, data.ToolResults = nil, nil, nil
 	counts := e.Type == QueueUpdate || e.Type == AgentEnd
-	data := struct {
-		*Event
-		ToolResults *[]llm.Message `json:"toolResults,omitempty"`
-		Offset      *int           `json:"offset,omitempty"`
-		CallIndex   *int           `json:"callIndex,omitempty"`
-		IsError     *bool          `json:"isError,omitempty"`
-		Steering    *int           `json:"steering,omitempty"`
-		FollowUps   *int           `json:"followUps,omitempty"`
-	}{
-		Event: e, Offset: field(e.Offset, e.Type == MessageUpdate || e.Type == ToolExecutionUpdate), CallIndex: field(e.CallIndex, e.ToolName != ""),
-		IsError: field(e.IsError, e.Type == ToolExecutionEnd), Steering: field(e.Steering, counts), FollowUps: field(e.FollowUps, counts),
-	}
-	if e.Type == TurnEnd || len(e.ToolResults) > 0 {
-		data.ToolResults = new(append([]llm.Message{}, e.ToolResults...))
-	}
-	return data
+	// A late result does not know its call's place.
+	placed := e.ToolName != "" && e.Type != LateResult || e.ParentLane != ""
+	data.Offset = field(&e.Offset, e.Type == MessageUpdate || e.Type == ToolExecutionUpdate)
+	data.CallIndex, data.IsError = field(&e.CallIndex, placed), field(&e.IsError, e.Type == ToolExecutionEnd)
+	data.Approved = field(&e.Approved, e.Type == ApprovalAnswer)
+	data.Steering, data.FollowUps = field(&e.Steering, counts), field(&e.FollowUps, counts)
 }
 
 // field returns nil, which JSON leaves out, for a zero value that no reader relies on.
-func field[T comparable](value T, reliedOn bool) *T {
-	if !reliedOn && value == *new(T) {
+func field[T comparable](value *T, reliedOn bool) *T {
+	if !reliedOn && *value == *new(T) {
 		return nil
 	}
-	return &value
+	return value
+}
+
+// padded makes the order of the text, which is all that CloudEvents defines, that of the number.
+func padded(n uint64) string {
+	const zeros = "00000000000000000000"
+	digits := strconv.FormatUint(n, 10)
+	return zeros[len(digits):] + digits
+}
+
+// write adds the messages itself. Package json would parse again what each has written, which takes longer than all the rest.
+func (c *encoder) write(e *Event) error {
+	const ends = "}}"
+	err := json.NewEncoder(&c.text).Encode(&c.envelope)
+	if err != nil {
+		return err
+	}
+	c.text.Truncate(c.text.Len() - len(ends+"\n"))
+	add := func(before string, m *llm.Message) {
+		if last := c.text.Bytes()[c.text.Len()-1]; last != '{' && last != '[' {
+			c.text.WriteByte(',')
+		}
+		if c.text.WriteString(before); m != nil && err == nil {
+			var data []byte
+			data, err = m.MarshalJSON()
+			c.text.Write(data)
+		}
+	}
+	if e.Message != nil {
+		add(`"message":`, e.Message)
+	}
+	if e.Result != nil {
+		add(`"result":`, e.Result)
+	}
+	if e.Type == TurnEnd || len(e.ToolResults) > 0 {
+		add(`"toolResults":[`, nil)
+		for i := range e.ToolResults {
+			add("", &e.ToolResults[i])
+		}
+		c.text.WriteByte(']')
+	}
+	c.text.WriteString(ends)
+	return err
 }
 
 // Unmarshal reads what [Marshal] wrote.
 func Unmarshal(data []byte) (Event, error) {
-	var ce event.Event
-	if err := ce.UnmarshalJSON(data); err != nil {
+	var ce envelope[Event]
+	if err := json.Unmarshal(data, &ce); err != nil {
 		return Event{}, fmt.Errorf("decode event: %w", err)
 	}
-	name, ours := strings.CutPrefix(ce.Type(), typePrefix)
-	if !ours {
-		return Event{}, fmt.Errorf("decode event: type %q does not start with %q", ce.Type(), typePrefix)
+	name, ours := strings.CutPrefix(ce.Type, typePrefix)
+	if !ours || ce.SpecVersion != specVersion {
+		return Event{}, fmt.Errorf("decode event: want a type %s* of CloudEvents %s, not %.80q of %.20q", typePrefix, specVersion, ce.Type, ce.SpecVersion)
 	}
-	e := Event{Type: Type(name), Session: strings.TrimPrefix(ce.Source(), sourcePrefix), Time: ce.Time()}
-	e.Lane, _ = ce.Extensions()["lane"].(string)
-	for name, field := range map[string]*uint64{"sequence": &e.Sequence, "after": &e.After} {
-		if text, ok := ce.Extensions()[name].(string); ok {
-			var err error
-			if *field, err = strconv.ParseUint(text, 10, 64); err != nil {
-				return Event{}, fmt.Errorf("decode %s of event %s: %w", name, ce.ID(), err)
-			}
-		}
+	e := &ce.Data
+	e.Type, e.Session, e.Lane, e.Time = Type(name), strings.TrimPrefix(ce.Source, sourcePrefix), ce.Lane, ce.Time
+	var err error
+	if ce.Sequence != "" {
+		e.Sequence, err = strconv.ParseUint(ce.Sequence, 10, 64)
+	} else {
+		e.After, err = strconv.ParseUint(ce.After, 10, 64)
 	}
-	if err := json.Unmarshal(ce.Data(), &e); err != nil {
-		return Event{}, fmt.Errorf("decode data of event %s: %w", ce.ID(), err)
+	if err != nil {
+		return Event{}, fmt.Errorf("decode the place of event %.200q: %w", ce.ID, err)
 	}
-	return e, nil
+	return *e, nil
 }

@@ -17,7 +17,7 @@ func stored(e Event) *Event {
 	return &e
 }
 
-func marshal(t *testing.T, e *Event) []byte {
+func marshal(t testing.TB, e *Event) []byte {
 	t.Helper()
 	data, err := Marshal(e)
 	if err != nil {
@@ -37,6 +37,9 @@ func TestEventsSurviveAsValidCloudEvents(t *testing.T) {
 		{Type: AgentEnd, Sequence: 8, Outcome: Failed, MessageCount: 3, Steering: 1, FollowUps: 2},
 		{Type: Retry, Sequence: 9, Reason: "busy", ErrorKind: llm.ErrorOverloaded, Attempt: 2, DelayMS: 500},
 		{Type: LateResult, Sequence: 10, Result: &result, CallIndex: 1, IsError: true},
+		{Type: ApprovalAnswer, Sequence: 10, Approved: true, Reason: "<\"\u2028\x00{["},
+		{Type: TurnEnd, Sequence: 10, Message: &result, ToolResults: []llm.Message{result, result}, Truncated: true},
+		{Type: Snapshot, After: 10, State: []byte(`{"lanes":[]}`)},
 		{Type: "from_a_later_version", Sequence: 11},
 	} {
 		want := stored(e)
@@ -45,8 +48,11 @@ func TestEventsSurviveAsValidCloudEvents(t *testing.T) {
 		if err := json.Unmarshal(data, &ce); err != nil || ce.Validate() != nil {
 			t.Errorf("%s is no CloudEvent: %v, %v", data, err, ce.Validate())
 		}
-		if got, err := Unmarshal(data); err != nil || !reflect.DeepEqual(&got, want) {
-			t.Errorf("from %s\ngot  %+v, %v\nwant %+v", data, got, err, *want)
+		rewritten, _ := json.Marshal(ce)
+		for _, data := range [][]byte{data, rewritten} {
+			if got, err := Unmarshal(data); err != nil || !reflect.DeepEqual(&got, want) {
+				t.Errorf("from %s\ngot  %+v, %v\nwant %+v", data, got, err, *want)
+			}
 		}
 	}
 }
@@ -64,6 +70,8 @@ func TestWireFormHasWhatReadersRelyOn(t *testing.T) {
 		},
 		{Event{Type: ToolExecutionUpdate, ToolName: "t"}, []string{`"offset":0`, `"callIndex":0`}, `"sequence"`},
 		{Event{Type: ToolExecutionEnd}, []string{`"isError":false`}, `"offset"`},
+		{Event{Type: ApprovalAnswer}, []string{`"approved":false`}, `"isError"`},
+		{Event{Type: LaneOpen, ParentLane: "main"}, []string{`"callIndex":0`}, `"approved"`},
 		{Event{Type: AgentEnd, Messages: []llm.Message{llm.User("hi")}}, []string{`"steering":0`, `"followUps":0`}, `"hi"`},
 	} {
 		data := string(marshal(t, stored(test.event)))
@@ -75,6 +83,22 @@ func TestWireFormHasWhatReadersRelyOn(t *testing.T) {
 	}
 	if got := stored(Event{Type: TurnEnd}).Subject(); got != "agent.events.s1.main.turn_end" || Subjects("s1") != "agent.events.s1.>" {
 		t.Errorf("subject = %s, under %s", got, Subjects("s1"))
+	}
+}
+
+func TestAnEventAlwaysGivesTheSameBytes(t *testing.T) {
+	const want = `{"specversion":"1.0","id":"s1:3","source":"/sessions/s1","type":"pinion.message_end","datacontenttype":"application/json",` +
+		`"time":"2030-01-02T03:04:05.006Z","lane":"main","sequence":"00000000000000000003","dataref":"/sessions/s1/events/3",` +
+		`"data":{"entryId":"e","truncated":true,"message":{"role":"user","content":[{"type":"text","text":"hi"}],"timestamp":0}}}`
+	e := stored(Event{Type: MessageEnd, Sequence: 3, EntryID: "e", Message: new(llm.User("hi")), Truncated: true})
+	for hours := range 10 {
+		if _, err := Marshal(stored(Event{Type: MessageUpdate, Message: &llm.Message{Details: []byte("{")}})); err == nil {
+			t.Error("details that are not JSON were encoded")
+		}
+		e.Time = e.Time.In(time.FixedZone("", hours*3600))
+		if got := string(marshal(t, e)); got != want {
+			t.Fatalf("got  %s\nwant %s", got, want)
+		}
 	}
 }
 
@@ -103,6 +127,8 @@ func TestUnmarshalRefusesWhatIsNotOurs(t *testing.T) {
 	good := string(marshal(t, stored(Event{Type: AgentEnd, Sequence: 1})))
 	for _, text := range []string{
 		good[:20],
+		strings.Replace(good, `"1.0"`, `"0.3"`, 1),
+		strings.Replace(good, `"sequence"`, `"other"`, 1),
 		strings.Replace(good, "pinion.", "other.", 1),
 		strings.Replace(good, `"00000`, `"x`, 1),
 		strings.Replace(good, `"steering":0`, `"steering":"none"`, 1),

@@ -59,28 +59,31 @@ func ToolCall(id, name, arguments string) Block {
 }
 
 // MarshalJSON writes the main fields of b's type even when it is empty.
-func (b Block) MarshalJSON() ([]byte, error) {
+func (b Block) MarshalJSON() ([]byte, error) { return json.Marshal(b.written()) }
+
+// written returns a value without a MarshalJSON method, whose output package json would parse again.
+func (b Block) written() any {
 	type fields Block
 	if b.Type == BlockToolCall && len(b.Arguments) == 0 {
 		b.Arguments = json.RawMessage("null")
 	}
 	switch {
 	case b.Type == BlockText && b.Text == "":
-		return json.Marshal(struct {
+		return struct {
 			fields
 			Text string `json:"text"`
-		}{fields: fields(b)})
+		}{fields: fields(b)}
 	case b.Type == BlockThinking && b.Thinking == "":
-		return json.Marshal(struct {
+		return struct {
 			fields
 			Thinking string `json:"thinking"`
-		}{fields: fields(b)})
+		}{fields: fields(b)}
 	case b.Type == BlockToolCall && (b.ID == "" || b.Name == ""):
-		return json.Marshal(struct {
+		return struct {
 			fields
 			ID   string `json:"id"`
 			Name string `json:"name"`
-		}{fields(b), b.ID, b.Name})
+		}{fields(b), b.ID, b.Name}
 	}
-	return json.Marshal(fields(b))
+	return fields(b)
 }

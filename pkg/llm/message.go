@@ -191,9 +191,15 @@ func (m *Message) Validate() error {
 
 // MarshalJSON writes the fields that readers may rely on for m's role even when they are empty.
 func (m Message) MarshalJSON() ([]byte, error) {
-	type fields Message
-	if m.Content == nil {
-		m.Content = []Block{}
+	type rest Message
+	type fields struct {
+		Role    Role  `json:"role"`
+		Content []any `json:"content"`
+		*rest
+	}
+	all := fields{m.Role, make([]any, len(m.Content)), (*rest)(&m)}
+	for i := range m.Content {
+		all.Content[i] = m.Content[i].written()
 	}
 	switch m.Role {
 	case RoleSystem:
@@ -201,18 +207,18 @@ func (m Message) MarshalJSON() ([]byte, error) {
 			fields
 			ToolsAdded   []ToolDef `json:"toolsAdded"`
 			ToolsRemoved []string  `json:"toolsRemoved"`
-		}{fields(m), append([]ToolDef{}, m.ToolsAdded...), append([]string{}, m.ToolsRemoved...)})
+		}{all, append([]ToolDef{}, m.ToolsAdded...), append([]string{}, m.ToolsRemoved...)})
 	case RoleAssistant:
 		return json.Marshal(struct {
 			fields
 			Usage Usage `json:"usage"`
-		}{fields(m), m.Usage})
+		}{all, m.Usage})
 	case RoleToolResult:
 		return json.Marshal(struct {
 			fields
 			IsError bool `json:"isError"`
-		}{fields(m), m.IsError})
+		}{all, m.IsError})
 	default:
-		return json.Marshal(fields(m))
+		return json.Marshal(all)
 	}
 }
