@@ -15,10 +15,10 @@ linters:
         # The core knows no transport and no provider, so a simulation runs the code that a fleet does.
         core:
           files:
-            - "**/pkg/{llm,tool,events,loop,harness,skills}/**"
+            - "**/pkg/{llm,tool,events,loop,harness,index,skills}/**"
             - "**/pkg/session/*.go"
-            - "**/pkg/session/memory/**"
-            - "**/internal/{codec,deferral,effect}/**"
+            - "**/pkg/session/{jsonl,memory,sqlite,storetest}/**"
+            - "**/internal/{codec,deferral,disk,effect,lines,markdown,pi,summary,tokens}/**"
             - "!$test"
           deny:
             - pkg: github.com/nats-io
@@ -35,6 +35,20 @@ linters:
               desc: the core imports no provider SDK
             - pkg: github.com/pinion/pinion/pkg/provider
               desc: the core imports no provider SDK
+        # SQLite is large, so a program links it only if it asks for that store or for the index.
+        sqlite:
+          files:
+            - "!**/pkg/{index,session/sqlite}/**"
+            - "!**/internal/cli/**"
+            - "!**/examples/**"
+            - "!$test"
+          deny:
+            - pkg: modernc.org
+              desc: only the SQLite store and the index import SQLite
+            - pkg: github.com/pinion/pinion/pkg/session/sqlite
+              desc: it would link SQLite into every user of this package
+            - pkg: github.com/pinion/pinion/pkg/index
+              desc: it would link SQLite into every user of this package
     nolintlint:
       allow-unused: false
       require-explanation: true

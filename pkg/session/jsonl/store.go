@@ -81,13 +81,13 @@ func OpenReadOnly(dir string) (*Store, error) {
 		return nil, fmt.Errorf("open the sessions in %s: %w", dir, err)
 	}
 	s := &Store{dir: dir}
-	s.refuse(errors.New("it was opened read-only"))
+	_ = s.refuse(errors.New("it was opened read-only"))
 	return s, nil
 }
 
 // Close waits for the writes under way, and lets the next writer in.
 func (s *Store) Close() error {
-	s.refuse(errors.New("it is closed"))
+	_ = s.refuse(errors.New("it is closed"))
 	for i := range s.turns {
 		s.turns[i].Lock()
 		defer s.turns[i].Unlock()
