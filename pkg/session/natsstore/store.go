@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,6 +16,9 @@ import (
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/session"
 )
+
+// checkpointTimeout bounds one try, for which nats.go would wait until any deadline that the caller has.
+const checkpointTimeout = 2 * time.Second
 
 // Store implements [session.Store]. An orchestrator creates its streams; until
 // one has, the Store is empty and cannot be written.
@@ -153,6 +157,8 @@ func (s *Store) SetCheckpoint(ctx context.Context, id string, data []byte) error
 	if err := s.check(ctx, id); err != nil || len(data) > s.conn.Room() {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, checkpointTimeout)
+	defer cancel()
 	bucket, err := s.registers(ctx)
 	if err == nil {
 		_, err = bucket.Put(ctx, id, data)
@@ -165,8 +171,10 @@ func (s *Store) Checkpoint(ctx context.Context, id string) ([]byte, error) {
 	if err := s.checkFormat(ctx); err != nil {
 		return nil, err
 	}
-	if bucket, err := s.registers(ctx); err == nil {
-		if entry, err := bucket.Get(ctx, id); err == nil && len(entry.Value()) > 0 {
+	try, cancel := context.WithTimeout(ctx, checkpointTimeout)
+	defer cancel()
+	if bucket, err := s.registers(try); err == nil {
+		if entry, err := bucket.Get(try, id); err == nil && len(entry.Value()) > 0 {
 			return entry.Value(), nil
 		}
 	}
