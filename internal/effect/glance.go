@@ -38,7 +38,8 @@ type Sighted struct {
 	// Started says that an executor has the attempt. It need not give its name.
 	Started  bool   `json:"started"`
 	Executor string `json:"executor"`
-	// SilentMS is the time since its last report.
+	// SilentMS is the time since its last report, and Overdue says that it has missed two heartbeats.
 	SilentMS int64       `json:"silentMs"`
+	Overdue  bool        `json:"overdue"`
 	Pieces   []*Progress `json:"pieces"`
 }

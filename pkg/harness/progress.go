@@ -63,6 +63,7 @@ func progressEvent(id string, after uint64, of *effect.Sighted, p *effect.Progre
 func (l *lane) sighted(in *intent) *effect.Sighted {
 	s := &effect.Sighted{
 		ID: in.ID, Lane: l.name, Started: in.seen.started, Executor: in.seen.executor, SilentMS: in.seen.silence.Milliseconds(),
+		Overdue: in.seen.noted,
 	}
 	if in.kind() == effect.Tool {
 		call, _ := l.machine.Call(in.Effect)

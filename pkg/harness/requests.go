@@ -8,6 +8,7 @@ import (
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/llm"
+	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -15,6 +16,7 @@ import (
 type PastRequest struct {
 	EffectID string    `json:"effectId"`
 	Lane     string    `json:"lane"`
+	Model    string    `json:"model"`
 	Time     time.Time `json:"time"`
 	// Summary says that it asked for a compaction or a branch summary.
 	Summary bool `json:"summary,omitempty"`
@@ -47,16 +49,17 @@ func Requests(ctx context.Context, store session.Store, id string) ([]*PastReque
 				unsent.until = 0
 			}
 		}
-		for _, lane := range named(c.Registers, opPrefix) {
-			op, err := readOperation(c.Registers, lane)
-			if err != nil {
-				return nil, fmt.Errorf("commit %d: %w", log.Commits, err)
-			}
-			for _, in := range orZero(op).Intents {
-				if key := string(in.ID); key != "" && in.kind() == effect.Model && in.Deferred == nil {
+		changed, err := Positions(&log.State, c)
+		if err != nil {
+			return nil, fmt.Errorf("commit %d: %w", log.Commits, err)
+		}
+		for _, p := range changed {
+			for _, a := range p.Awaited {
+				if key := a.EffectID; key != "" && a.Kind == loop.CallModel && !a.Deferred {
 					if open[key] == nil {
 						open[key] = &PastRequest{
-							EffectID: key, Lane: lane, Time: log.Updated.UTC(), Summary: op.Summary != nil, Commit: log.Commits, store: store, session: id,
+							EffectID: key, Lane: p.Lane, Model: p.Model, Time: log.Updated.UTC(), Summary: p.Summarizing,
+							Commit: log.Commits, store: store, session: id,
 						}
 						list = append(list, open[key])
 					}

@@ -23,10 +23,11 @@ const (
 
 // model returns the model that the run's requests go to. A fallback stands in
 // for the rest of the run, unless a hook names another model.
-func (l *lane) model() string {
-	own, tried := l.ownModel(), l.op.Tried
-	if len(tried) > 0 && tried[0] == own {
-		return tried[len(tried)-1]
+func (l *lane) model() string { return l.op.standIn(l.ownModel()) }
+
+func (op *operation) standIn(own string) string {
+	if len(op.Tried) > 0 && op.Tried[0] == own {
+		return op.Tried[len(op.Tried)-1]
 	}
 	return own
 }

@@ -46,6 +46,12 @@ func (s *Saved) Results() []llm.Message {
 	return s.held(keys)
 }
 
+// Pending returns the effects that the run waits for, and the model to which its requests go.
+func (s *Saved) Pending() (effects []Effect, modelID string) {
+	r := s.run()
+	return r.Pending, r.ModelID
+}
+
 func (s *Saved) run() (r run) {
 	_ = codec.Unmarshal(s.Run, &r) // Restore reports a run that cannot be read.
 	return r

@@ -1,0 +1,103 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pinion/pinion/pkg/loop"
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// A Position is where a commit leaves a lane's operation, until the next that moves it.
+type Position struct {
+	Lane string
+	// Operation is as in [LaneStatus], and empty once it has ended.
+	Operation CommandKind
+	// Model, Pool and Route say where its effects go.
+	Model, Pool, Route string
+	Summarizing        bool
+	// Waiting is the lane's own reason, not a subagent's. StoreFull says that the reason is that.
+	Waiting   string
+	StoreFull bool
+	Awaited   []Awaited
+}
+
+// Awaited is an effect without which an operation cannot go on.
+type Awaited struct {
+	loop.Effect
+	// EffectID names the attempt that is under way, if one is. Unstarted says that no gateway has it.
+	EffectID  string
+	Unstarted bool
+	// Due is the earliest time of the next attempt, after one has failed or was Deferred.
+	Due      time.Time
+	Deferred bool
+	// Approval is the id of the question that a call waits on.
+	Approval string
+	// A Delegated call waits for its Child lane, or for its turn to get one.
+	Delegated bool
+	Child     string
+}
+
+// Positions describes, by lane, the operations that a commit has moved. The state must be as of that commit.
+func Positions(state *session.State, c *session.Commit) ([]Position, error) {
+	var positions []Position
+	for _, name := range named(c.Registers, opPrefix) {
+		p, err := positionOf(state.Registers, name)
+		if err != nil {
+			return nil, fmt.Errorf("read lane %.140s: %w", name, err)
+		}
+		positions = append(positions, p)
+	}
+	return positions, nil
+}
+
+func positionOf(all registers, name string) (Position, error) {
+	op, err := readOperation(all, name)
+	if err != nil || op == nil {
+		return Position{Lane: name}, err
+	}
+	var settings Settings
+	if err := decode(all, settingsPrefix+name, &settings); err != nil {
+		return Position{}, err
+	}
+	pending, model := (&loop.Saved{Run: op.Machine}).Pending()
+	p := Position{
+		Lane: name, Operation: op.Kind, Model: op.standIn(cmp.Or(model, settings.Model)), Pool: settings.poolOn(op.Route), Route: op.Route,
+		Summarizing: op.Summary != nil, Waiting: op.Waiting, StoreFull: op.Waiting == noRoom,
+	}
+	if slices.Contains(op.Intents, nil) {
+		return p, fmt.Errorf("%w: its operation has an empty intent", session.ErrDamaged)
+	}
+	for _, in := range op.Intents {
+		p.Awaited = append(p.Awaited, in.awaited())
+	}
+	if op.Summary != nil && op.Summary.Hooking {
+		pending = append(pending, loop.Effect{Kind: askSummaryHook})
+	}
+	for _, e := range pending {
+		if e.Kind != loop.CallModel && e.Kind != loop.RunTool {
+			p.Awaited = append(p.Awaited, Awaited{Effect: e})
+		}
+	}
+	return p, nil
+}
+
+func (in *intent) awaited() Awaited {
+	a := Awaited{
+		Effect: in.Effect, EffectID: string(in.ID), Unstarted: in.Unstarted, Deferred: in.Deferred != nil,
+		Approval: orZero(in.Question).ID, Delegated: in.Delegated, Child: in.Child,
+	}
+	if in.NotBefore != 0 {
+		a.Due = time.UnixMilli(in.NotBefore).UTC()
+	}
+	return a
+}
+
+// Epoch returns the number of the [Wake] under which the session was last written.
+func Epoch(state *session.State) (uint64, error) {
+	var last epoch
+	err := decode(state.Registers, epochKey, &last)
+	return last.Wake, err
+}
