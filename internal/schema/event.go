@@ -100,6 +100,7 @@ func (s *Set) cloudEvent(k kind) *jsonschema.Schema {
 		add(event, "dataref", text("/sessions/"+name+"/events/[0-9]+"), false)
 	}
 	add(event, "data", s.data(k), true)
+	add(event, "cursor", &jsonschema.Schema{Type: "string", Description: "Where to go on after this event. Only pinion events adds it."}, false)
 	return event
 }
 
