@@ -30,7 +30,7 @@ type (
 	Command = harness.Command
 	// A Receipt says what a command found.
 	Receipt = harness.Reply
-	// A Cursor is a watcher's place in a session.
+	// A Cursor is a watcher's place in a session, or in all.
 	Cursor = harness.Cursor
 	// An Update is an event, and the cursor after it.
 	Update = harness.Update
@@ -40,6 +40,7 @@ type (
 const (
 	FromSnapshot = harness.FromSnapshot
 	FromStart    = harness.FromStart
+	FromNow      = harness.FromNow
 )
 
 // MaxCommand is the size, in bytes, of the largest command.
@@ -48,6 +49,8 @@ const MaxCommand = harness.MaxCommand
 var (
 	// ErrNotFound says that there is no such session or lane.
 	ErrNotFound = harness.ErrNotFound
+	// ErrBadCursor refuses a cursor that is no place in what is watched.
+	ErrBadCursor = harness.ErrBadCursor
 	// ErrTooLarge refuses a command of more than [MaxCommand] bytes.
 	ErrTooLarge = harness.ErrTooLarge
 	// ErrSeveralWaiting refuses an answer that could be meant for more than one call.
@@ -62,7 +65,8 @@ func Dial(url string, options ...nats.Option) (*nats.Conn, error) { return wire.
 // A Client is safe for concurrent use.
 type Client struct {
 	// Notice, if set, is given a sentence when a call has to wait for something
-	// that may need a person, such as an orchestrator. Set it before the first call.
+	// that may need a person, such as an orchestrator, or passes over a damaged session.
+	// Set it before the first call.
 	Notice func(sentence string)
 
 	conn  *wire.Conn
@@ -84,6 +88,15 @@ func (c *Client) Lane(id, lane string) *Lane { return harness.NewLane(transport{
 // Watch gives a snapshot of a session or starts from a cursor, catches up and goes live, as [harness.Watch] does.
 func (c *Client) Watch(ctx context.Context, id string, from Cursor) iter.Seq2[Update, error] {
 	return harness.Watch(ctx, transport{c}, id, from)
+}
+
+// WatchAll does the same for every session, as [harness.WatchAll] does. Its cursors are its own.
+func (c *Client) WatchAll(ctx context.Context, from Cursor) iter.Seq2[Update, error] {
+	return harness.WatchAll(ctx, transport{c}, from, func(damage error) {
+		if c.Notice != nil {
+			c.Notice("Passing over a session: " + damage.Error() + ".")
+		}
+	})
 }
 
 // Answer reads the events of [harness.Lane.Run] to their end, as [harness.Answer] does.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/harness"
 )
@@ -57,10 +56,6 @@ func (f *feed) Next(ctx context.Context) (events.Event, error) {
 			return e, nil
 		}
 	}
-}
-
-func (f *feed) Glance(ctx context.Context, glance *effect.Glance) (*effect.Sight, error) {
-	return f.client.conn.Glance(ctx, f.id, glance)
 }
 
 func (f *feed) Silent(ctx context.Context, lanes []harness.LaneStatus) {

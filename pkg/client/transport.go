@@ -36,6 +36,10 @@ func (t transport) Deliver(ctx context.Context, id string, cmd *Command) (Receip
 	return *receipt, nil
 }
 
+func (t transport) Glance(ctx context.Context, id string, glance *effect.Glance) (*effect.Sight, error) {
+	return t.conn.Glance(ctx, id, glance)
+}
+
 // pack waits for the stream that a large command needs.
 func (t transport) pack(ctx context.Context, id string, cmd *Command, wait *wait) ([]byte, error) {
 	whole := wire.Seal(cmd)

@@ -21,19 +21,21 @@ const (
 	FromSnapshot Cursor = ""
 	// FromStart begins with its first event.
 	FromStart Cursor = "0"
+	// FromNow begins with what is being streamed, and leaves out what is stored.
+	FromNow Cursor = "now"
 )
 
 // After returns the cursor that follows a durable event.
 func After(sequence uint64) Cursor { return Cursor(strconv.FormatUint(sequence, 10)) }
 
-// Sequence returns that of the last durable event before c, which is not [FromSnapshot].
+// Sequence returns that of the last durable event before c, which is neither [FromSnapshot] nor [FromNow].
 func (c Cursor) Sequence() (uint64, error) {
 	p, err := c.parse()
 	return p.sequence, err
 }
 
-// ErrBadCursor refuses a cursor that is no place in the session.
-var ErrBadCursor = errors.New("the session has no such cursor; watch it from a snapshot")
+// ErrBadCursor refuses a cursor that is no place in what is watched.
+var ErrBadCursor = errors.New("there is no such cursor; watch from a snapshot")
 
 const maxCursor = 64 << 10
 

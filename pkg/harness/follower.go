@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -15,8 +14,6 @@ import (
 const (
 	// lookEvery is how long a silence lasts before the log and the owner are asked whether it hides a lost event.
 	lookEvery = time.Second
-	// glanceEvery is the least time between two glances that a watcher's losses may cost an owner.
-	glanceEvery = 100 * time.Millisecond
 	// A follower reads ahead by about this many events or bytes of the log.
 	aheadEvents = 1024
 	aheadBytes  = 1 << 20
@@ -27,22 +24,20 @@ const (
 // A follower trusts what is published while that is gapless. It mends
 // a gap in the durable events from the log, and one in a text from the owner.
 type follower struct {
-	store session.Store
-	id    string
-	live  Feed
-	at    place
+	viewpoint
+	transport Transport
+	live      Feed
+	// unchecked says that the log has not yet been seen to reach the cursor.
+	unchecked bool
 
 	log *session.Session
 	// current says that the last reading got to the end of the log, and cutShort that it stopped before.
 	current, cutShort bool
 	nextSkip          uint64
 
-	// These wait their turn: an event that was published, those from the log, and the pieces from a glance.
-	heard           *events.Event
-	logged, sighted []events.Event
-	// doubt says that some streamed text may be missing.
-	doubt   bool
-	glanced time.Time
+	// These wait their turn: an event that was published, and those from the log.
+	heard  *events.Event
+	logged []events.Event
 
 	// operating is the lane whose operation is awaited, if one is.
 	operating *Lane
@@ -56,17 +51,13 @@ func newFollower(transport Transport, id string) (*follower, error) {
 	if err != nil {
 		return nil, fmt.Errorf("watch session %s: %w", id, err)
 	}
-	store := transport.Store()
-	return &follower{store: store, id: id, live: live, log: session.New(store, id)}, nil
+	return &follower{viewpoint: viewpoint{id: id}, transport: transport, live: live, log: session.New(transport.Store(), id)}, nil
 }
 
-// join refuses a cursor beyond the log, such as one from before a backup was restored, which would hide new events.
 func (f *follower) join(ctx context.Context, from Cursor) (err error) {
 	if f.at, err = from.parse(); err == nil {
-		f.doubt, err = true, f.readLog(ctx)
-	}
-	if err == nil && f.current && f.log.Sequence < f.at.sequence {
-		return fmt.Errorf("session %s ends at event %d, before %d: %w", f.id, f.log.Sequence, f.at.sequence, ErrBadCursor)
+		f.doubt, f.unchecked = true, true
+		err = f.readLog(ctx)
 	}
 	return err
 }
@@ -74,9 +65,8 @@ func (f *follower) join(ctx context.Context, from Cursor) (err error) {
 func (f *follower) next(ctx context.Context) (e events.Event, err error) {
 	for found := false; !found && err == nil; {
 		switch {
-		case len(f.sighted) > 0 && f.sighted[0].After <= f.at.sequence:
-			e, f.sighted = f.sighted[0], f.sighted[1:]
-			found = e.After == f.at.sequence && f.at.take(&e)
+		case f.sightDue():
+			e, found = f.takeSighted()
 		case f.heard != nil:
 			e, found, err = f.placeHeard(ctx)
 		case f.live.Pending(): // This goes before the log, since it has the transient events.
@@ -86,7 +76,7 @@ func (f *follower) next(ctx context.Context) (e events.Event, err error) {
 		case f.cutShort:
 			err = f.readLog(ctx)
 		case f.mayGlance() && attempting(f.log.Registers):
-			f.glance(ctx)
+			f.glance(ctx, f.transport)
 		default:
 			err = f.listen(ctx)
 		}
@@ -117,15 +107,11 @@ func (f *follower) placeHeard(ctx context.Context) (e events.Event, found bool, 
 			f.at.pass(&e)
 			f.doubt = f.doubt || e.Type == events.Takeover
 		}
-	case e.After != f.at.sequence, e.Truncated:
-		f.doubt = true
-	case f.mayGlance():
-		f.glance(ctx) // Earlier blocks come first.
+	case e.After == f.at.sequence && f.mayGlance():
+		f.glance(ctx, f.transport) // Earlier blocks come first.
 		return e, false, nil
-	case f.at.skips(&e):
-		f.doubt = true
 	default:
-		found = f.at.take(&e)
+		found = f.admit(&e)
 	}
 	f.heard = nil
 	return e, found, err
@@ -170,34 +156,12 @@ func (f *follower) listen(ctx context.Context) error {
 	return nil
 }
 
-func (f *follower) mayGlance() bool {
-	return f.doubt && len(f.sighted) == 0 && time.Since(f.glanced) >= glanceEvery
-}
-
-// glance asks the owner for the text that the follower lacks. Without an answer, the next gap or silence brings another try.
-func (f *follower) glance(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, lookEvery)
-	defer cancel()
-	sight, err := f.live.Glance(ctx, &effect.Glance{Ends: slices.Clone(f.at.ends)})
-	if f.glanced, f.doubt = time.Now(), err == nil && sight.More; err != nil {
-		return
-	}
-	for i := range sight.Attempts {
-		for _, p := range sight.Attempts[i].Pieces {
-			f.sighted = append(f.sighted, progressEvent(f.id, sight.Sequence, &sight.Attempts[i], p))
-		}
-	}
-	f.at.ends = slices.DeleteFunc(f.at.ends, func(end effect.End) bool {
-		return sight.Sequence == f.at.sequence && !slices.ContainsFunc(sight.Attempts, func(a effect.Sighted) bool { return a.ID == end.Effect })
-	})
-}
-
 // skip spares the follower the commits before the checkpoint, if it wants none of their events.
 func (f *follower) skip(ctx context.Context) {
 	if f.at.sequence < f.nextSkip {
 		return
 	}
-	if log := session.New(f.store, f.id); log.Skip(ctx, f.at.sequence) == nil {
+	if log := session.New(f.transport.Store(), f.id); log.Skip(ctx, f.at.sequence) == nil {
 		if f.nextSkip = f.at.sequence + skipEvery; log.Position >= f.log.Position {
 			f.log = log
 		}
@@ -223,6 +187,10 @@ func (f *follower) readLog(ctx context.Context) error {
 			return nil
 		}
 	}
-	f.current = true
+	// A cursor beyond the log, such as one from before a backup was restored, would hide new events.
+	if f.unchecked && f.log.Sequence < f.at.sequence {
+		return fmt.Errorf("session %s ends at event %d, before %d: %w", f.id, f.log.Sequence, f.at.sequence, ErrBadCursor)
+	}
+	f.current, f.unchecked = true, false
 	return nil
 }

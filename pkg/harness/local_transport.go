@@ -100,9 +100,9 @@ func (feed *localFeed) Pending() bool {
 	return len(feed.backlog) > 0
 }
 
-func (feed *localFeed) Glance(ctx context.Context, glance *effect.Glance) (*effect.Sight, error) {
+func (f *localFleet) Glance(ctx context.Context, id string, glance *effect.Glance) (*effect.Sight, error) {
 	shown := make(chan *effect.Sight, 1)
-	seat := feed.fleet.tell(feed.session, Input{Glance: glance, Show: func(sight *effect.Sight) { shown <- sight }})
+	seat := f.tell(id, Input{Glance: glance, Show: func(sight *effect.Sight) { shown <- sight }})
 	if seat == nil {
 		return nil, errNoOwner
 	}

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"time"
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
@@ -19,6 +20,27 @@ type Transport interface {
 	Deliver(ctx context.Context, session string, cmd *Command) (Reply, error)
 	// Subscribe returns what the session's owners publish from now on.
 	Subscribe(session string) (Feed, error)
+	// Glance asks the session's owner, if it has one, about the attempts that are under way.
+	Glance(ctx context.Context, session string, glance *effect.Glance) (*effect.Sight, error)
+}
+
+// A WideTransport reaches a store that keeps the commits of all its sessions in one order.
+type WideTransport interface {
+	Transport
+	// SubscribeAll returns what any owner publishes from now on.
+	SubscribeAll() (Feed, error)
+	// Latest returns the last record of all, or the zero Posting.
+	Latest(ctx context.Context) (Posting, error)
+	// Following returns the next few records, and none only if there are none.
+	Following(ctx context.Context, after session.Position) ([]Posting, error)
+}
+
+// A Posting is a record of any session. It has no Data if that is large, and has to be read from the store.
+type Posting struct {
+	session.Record
+	Session string
+	// Time tells the record from another that has its position, as after a backup was restored.
+	Time time.Time
 }
 
 // A Feed has published events. Any may be lost, doubled or truncated.
@@ -26,8 +48,6 @@ type Feed interface {
 	// Next waits for an event until ctx ends, and Pending reports whether it would not have to.
 	Next(ctx context.Context) (events.Event, error)
 	Pending() bool
-	// Glance asks the session's owner, if it has one, about the attempts that are under way.
-	Glance(ctx context.Context, glance *effect.Glance) (*effect.Sight, error)
 	// Silent is told of each silence during an operation, and of the lanes as they then are.
 	Silent(ctx context.Context, lanes []LaneStatus)
 	Close()

@@ -48,11 +48,18 @@ func watch(ctx context.Context, transport Transport, id string, from Cursor, yie
 		return err
 	}
 	defer f.live.Close()
-	if from == FromSnapshot {
-		first, err := snapshot(ctx, f.store, id)
+	switch from {
+	case FromSnapshot:
+		first, err := snapshot(ctx, transport.Store(), id)
 		if from = first.Cursor; err != nil || !yield(first, nil) {
 			return err
 		}
+	case FromNow:
+		state, err := session.ReadState(ctx, transport.Store(), id)
+		if err != nil {
+			return err
+		}
+		from = After(state.Sequence)
 	}
 	if err := f.join(ctx, from); err != nil {
 		return err

@@ -1,0 +1,57 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/pinion/pinion/internal/wire"
+	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// These make transport a [harness.WideTransport]. A position is a sequence of the log stream.
+
+func (t transport) SubscribeAll() (harness.Feed, error) { return t.Subscribe("*") }
+
+func (t transport) Latest(ctx context.Context) (harness.Posting, error) {
+	last, err := t.conn.LastLogged(ctx)
+	if last == nil {
+		return harness.Posting{}, unlessEmpty(err)
+	}
+	p, _ := postingOf(last)
+	return p, nil
+}
+
+func (t transport) Following(ctx context.Context, after session.Position) (postings []harness.Posting, _ error) {
+	for next := uint64(after); len(postings) == 0; {
+		batch, err := t.conn.Following(ctx, wire.LogSubjects, next)
+		if len(batch) == 0 {
+			return nil, unlessEmpty(err)
+		}
+		for i := range batch {
+			if p, ours := postingOf(&batch[i]); ours {
+				postings = append(postings, p)
+			}
+		}
+		next = batch[len(batch)-1].Sequence
+	}
+	return postings, nil
+}
+
+// unlessEmpty passes over the error of a deployment in which no orchestrator has run yet.
+func unlessEmpty(err error) error {
+	if errors.Is(err, wire.ErrNoStream) {
+		return nil
+	}
+	return err
+}
+
+func postingOf(msg *wire.Logged) (_ harness.Posting, ours bool) {
+	id := msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]
+	p := harness.Posting{Record: session.Record{Position: session.Position(msg.Sequence)}, Session: id, Time: msg.Time}
+	if !wire.IsStub(msg.Data) {
+		p.Data = msg.Data
+	}
+	return p, msg.Subject == wire.LogSubject(id) && session.CheckName("session", id) == nil
+}

@@ -1,0 +1,94 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"time"
+
+	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// maxIdle bounds the idle sessions that an overseer remembers. It reads the others again when they stir.
+const maxIdle = 1 << 14
+
+// overseen is a session as of an overseer's place in the log.
+type overseen struct {
+	viewpoint
+	log *session.Session
+	// stirred is when it last had an event.
+	stirred time.Time
+	// broken says that its last record could not be read.
+	broken bool
+}
+
+func (s *overseen) idle() bool { return len(named(s.log.Registers, opPrefix)) == 0 }
+
+// fellSilent reports whether the session has had no event for a while, and no glance since.
+func (s *overseen) fellSilent() bool {
+	due := s.stirred.Add(lookEvery)
+	return s.glanced.Before(due) && time.Now().After(due)
+}
+
+// open reads a session that is new to o, since its events may repeat messages of earlier commits.
+func (o *overseer) open(ctx context.Context, id string) (*overseen, error) {
+	if s := o.sessions[id]; s != nil {
+		return s, nil
+	}
+	log := session.New(o.past, id)
+	if log.Skip(ctx, math.MaxUint64) != nil || log.Position > o.past.end {
+		log = session.New(o.past, id)
+	}
+	for _, err := range log.ReadCommits(ctx) {
+		if log.DropEntries(); err != nil && !errors.Is(err, session.ErrDamaged) { // Its next record will show the damage.
+			return nil, err
+		}
+	}
+	s := &overseen{viewpoint: viewpoint{id: id, at: place{sequence: log.Sequence}, doubt: true}, log: log}
+	o.shrink(s)
+	o.sessions[id] = s
+	return s, nil
+}
+
+// eventsOf moves a session, and the overseer's store, behind a record.
+func (o *overseer) eventsOf(ctx context.Context, s *overseen, p *Posting) (list []events.Event, err error) {
+	before := o.past.end
+	o.past.end, o.past.atHand = p.Position, &p.Record
+	for c, failure := range s.log.ReadCommits(ctx) {
+		if err = failure; err == nil {
+			list = c.Events
+		}
+	}
+	switch o.past.atHand = nil; {
+	case err == nil:
+		s.broken = false
+		o.shrink(s)
+	case !errors.Is(err, session.ErrDamaged):
+		o.past.end = before
+		return nil, err
+	case !s.broken:
+		if s.broken = true; !o.past.lacks(ctx, p) {
+			o.damaged(err)
+		}
+	}
+	return list, nil
+}
+
+// shrink keeps no entries, and of an idle session only its counts: no later event repeats anything from before.
+func (o *overseer) shrink(s *overseen) {
+	if s.idle() {
+		state := session.State{Position: s.log.Position, Commits: s.log.Commits, Sequence: s.log.Sequence}
+		s.log, s.at.ends = session.New(o.past, s.id), nil
+		s.log.State = state
+	}
+	s.log.DropEntries()
+}
+
+func (o *overseer) forgetIdle() {
+	if len(o.sessions) > o.crowd {
+		maps.DeleteFunc(o.sessions, func(_ string, s *overseen) bool { return s.idle() })
+		o.crowd = len(o.sessions) + maxIdle
+	}
+}
