@@ -2,10 +2,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"os"
 	"runtime"
@@ -17,7 +17,9 @@ import (
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/gateway"
+	"github.com/pinion/pinion/internal/monitor"
 	"github.com/pinion/pinion/internal/providers"
+	"github.com/pinion/pinion/pkg/telemetry"
 )
 
 // gcPercent is below Go's 100, because the heap is mostly conversations' text, which takes room and no time to scan.
@@ -36,8 +38,9 @@ func main() {
 		cmd    *cobra.Command
 		listen string
 	)
-	start := func(_ context.Context, nc *nats.Conn, log *slog.Logger) (command.Service, error) {
-		cfg.Log = log
+	start := func(_ context.Context, nc *nats.Conn, mon *monitor.Monitor) (command.Service, error) {
+		cfg.Log, cfg.Telemetry = mon.Log, mon
+		mon.Executes(telemetry.Request, cmp.Or(cfg.Slots, gateway.DefaultSlots))
 		return gateway.Start(nc, cfg)
 	}
 	summary := "Make a deployment's model requests, with the providers' keys"

@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"log/slog"
 	"os"
 
 	"github.com/nats-io/nats.go"
@@ -12,6 +11,7 @@ import (
 	"github.com/pinion/pinion/internal/agents"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/monitor"
 	"github.com/pinion/pinion/pkg/orchestrator"
 )
 
@@ -20,9 +20,13 @@ func main() {
 		cfg orchestrator.Config
 		cmd *cobra.Command
 	)
-	start := func(ctx context.Context, nc *nats.Conn, log *slog.Logger) (command.Service, error) {
-		cfg.Log = log
-		return orchestrator.Start(ctx, nc, cfg)
+	start := func(ctx context.Context, nc *nats.Conn, mon *monitor.Monitor) (command.Service, error) {
+		cfg.Log, cfg.Telemetry = mon.Log, mon
+		o, err := orchestrator.Start(ctx, nc, cfg)
+		if err == nil {
+			mon.Orchestrates(o.Load)
+		}
+		return o, err
 	}
 	cmd = command.ServiceCommand("orchestrator", "Run the agent loop for a deployment's sessions", func() (_ command.Starter, err error) {
 		if cfg.Agents, err = agents.Read(command.ConfigOf(cmd)); err != nil {

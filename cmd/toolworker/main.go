@@ -2,10 +2,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 
 	"github.com/nats-io/nats.go"
@@ -13,8 +13,10 @@ import (
 
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/monitor"
 	"github.com/pinion/pinion/internal/toolbox"
 	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/telemetry"
 	"github.com/pinion/pinion/pkg/worker"
 )
 
@@ -26,12 +28,13 @@ func main() {
 		data  string
 		box   *toolbox.Box
 	)
-	start := func(ctx context.Context, nc *nats.Conn, log *slog.Logger) (command.Service, error) {
-		box.LogSandbox(log)
-		if err := box.Start(ctx, log); err != nil {
+	start := func(ctx context.Context, nc *nats.Conn, mon *monitor.Monitor) (command.Service, error) {
+		box.LogSandbox(mon.Log)
+		if err := box.Start(ctx, mon.Log); err != nil {
 			return nil, command.Usage(err)
 		}
-		cfg.Log, cfg.Tools, cfg.Brief = log, box.Tools(), box.Brief
+		cfg.Log, cfg.Telemetry, cfg.Tools, cfg.Brief = mon.Log, mon, box.Tools(), box.Brief
+		mon.Executes(telemetry.Call, cmp.Or(cfg.Slots, worker.DefaultSlots))
 		w, err := worker.Start(nc, cfg)
 		if err == nil {
 			box.Supply(w)

@@ -20,7 +20,7 @@ var settings = []string{
 	"data", "model", "thinking", "system", "retries", "fallback", "budget", "max-turns", "pool", "ask", "listen", "proxy-tokens",
 	"agent", "subagents", "context-window", "reserve-tokens", "keep-recent-tokens",
 	"workspace", "sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout", "skill-dir",
-	"slots", "max-sessions", "replicas", "lease", "heartbeat", "silence", "drain",
+	"slots", "max-sessions", "replicas", "lease", "heartbeat", "silence", "drain", "metrics-listen", "log-format", "log-level",
 }
 
 // paths are the settings that name a file or a folder.

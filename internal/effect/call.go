@@ -23,6 +23,7 @@ func (x *Executor) RunCall(ctx context.Context, call *Call, t *tool.Tool, decide
 		return // The delivery that is in hand may not have its claim yet.
 	}
 	defer x.end(j)
+	j.scope = x.scope(call.Effect, call.Lane, call.Traceparent)
 
 	began := time.Now()
 	won := !call.expired() && x.claim(ctx, call.Effect)
@@ -77,7 +78,7 @@ func (j *job) invoke(call *Call, t *tool.Tool) *Result {
 	}
 	began := time.Now()
 	info := tool.Call{ID: call.CallID, Key: call.Key, Session: call.Effect.Session, Lane: call.Lane}
-	result := t.Invoke(j.work, info, call.Args, func(text string) { j.report(text, nil) })
+	result := j.scope.Invoke(j.work, t, info, call.Args, func(text string) { j.report(text, nil) })
 	if size := len(result.Details) + sizeOf(result.Content); size > MaxPayload {
 		spent := result.Usage
 		result = tool.Failure(fmt.Sprintf("Tool %s ran, but its result of %d bytes is over the limit of %d.", t.Name, size, MaxPayload))

@@ -7,7 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/pinion/pinion/internal/observe"
 	"github.com/pinion/pinion/pkg/llm"
+	"github.com/pinion/pinion/pkg/telemetry"
 )
 
 // ErrOffline marks a failure of a Link that has no connection.
@@ -36,6 +38,7 @@ type Executor struct {
 	Link Link
 	// Heartbeat defaults to [DefaultHeartbeat].
 	Heartbeat time.Duration
+	Telemetry telemetry.Reporter
 
 	mu   sync.Mutex
 	jobs map[Ref]*job
@@ -47,6 +50,7 @@ type job struct {
 	executor  string
 	heartbeat time.Duration
 	ref       Ref
+	scope     observe.Scope
 	// work ends when the effect is cancelled.
 	work   context.Context
 	cancel context.CancelFunc
@@ -77,6 +81,14 @@ func (x *Executor) begin(ctx context.Context, ref Ref) *job {
 	j.work, j.cancel = context.WithCancel(ctx)
 	x.jobs[ref] = j
 	return j
+}
+
+// scope places an effect in the trace of its run.
+func (x *Executor) scope(ref Ref, lane, traceparent string) observe.Scope {
+	if x.Telemetry == nil {
+		return observe.Scope{}
+	}
+	return observe.Scope{Reporter: x.Telemetry, Place: observe.ParsePlace(traceparent), Session: ref.Session, Lane: lane, Effect: string(ref.ID)}
 }
 
 func (x *Executor) end(j *job) {

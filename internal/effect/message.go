@@ -69,6 +69,8 @@ type Call struct {
 	NotAfter int64 `json:"notAfter"`
 	// Timeout is how long the call may run. A silence later its owner gives it up, heartbeats or not.
 	Timeout time.Duration `json:"timeout"`
+	// Traceparent names the span of the call's run, as W3C Trace Context does.
+	Traceparent string `json:"traceparent"`
 }
 
 // A Claim settles for good whether a call starts. The first one made is the only one.
@@ -89,6 +91,9 @@ type Offer struct {
 	Epoch  uint64 `json:"epoch"`
 	// Model, if it is set, asks for that model's context window.
 	Model string `json:"model"`
+	// Lane and Traceparent are only for telemetry.
+	Lane        string `json:"lane"`
+	Traceparent string `json:"traceparent"`
 }
 
 // A Report goes from an executor to whoever owns the session. Each is a sign of

@@ -17,7 +17,7 @@ import (
 const takeTries = 3
 
 // ErrHandedBack is a model's way to leave a request that it has not sent to another gateway.
-var ErrHandedBack = errors.New("the gateway is stopping, and has not sent the request; try again")
+var ErrHandedBack = fmt.Errorf("the gateway is stopping, and has not sent the request: %w", context.Canceled)
 
 // RunOffer takes an offered request from its owner, in pieces of at most limit
 // bytes, makes one attempt at it, and delivers the result.
@@ -27,6 +27,7 @@ func (x *Executor) RunOffer(ctx context.Context, offer *Offer, model llm.Model, 
 		return
 	}
 	defer x.end(j)
+	j.scope = x.scope(offer.Effect, offer.Lane, offer.Traceparent)
 	take := Take{Epoch: offer.Epoch, Nonce: rand.Text(), Limit: limit}
 	if offer.Model != "" {
 		take.Window = llm.WindowOf(model, offer.Model)
@@ -82,7 +83,7 @@ func (j *job) stream(ctx context.Context, request llm.Request, model llm.Model) 
 		}
 	}()
 	began := time.Now()
-	reply, err := model.Stream(ctx, request, j.relay)
+	reply, err := j.scope.Stream(ctx, model, request, j.relay)
 
 	result = &Result{Reply: reply, Took: time.Since(began)}
 	if reply.Usage.IsZero() {

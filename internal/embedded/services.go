@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -10,9 +11,11 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/pinion/pinion/internal/gateway"
+	"github.com/pinion/pinion/internal/monitor"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/orchestrator"
+	"github.com/pinion/pinion/pkg/telemetry"
 	"github.com/pinion/pinion/pkg/worker"
 )
 
@@ -21,18 +24,26 @@ const lease = 1500 * time.Millisecond
 
 // Services are those of the three that one process runs. The zero Services runs none.
 type Services struct {
-	Log *slog.Logger
+	Log       *slog.Logger
+	Telemetry telemetry.Reporter
+	// Monitor, if set, is told of the services that are started.
+	Monitor *monitor.Monitor
 	// stops are in the order of starting.
 	stops []func(context.Context) error
 }
 
 // Orchestrate starts an orchestrator for the sessions of a folder.
 func (s *Services) Orchestrate(ctx context.Context, f *Folder, agents harness.Agents) error {
-	o, err := orchestrator.Start(ctx, f.Conn, orchestrator.Config{Agents: agents, Log: s.Log, Lease: lease, RouteEnded: f.RouteEnded})
-	if err == nil {
-		s.stops = append(s.stops, o.Shutdown)
+	o, err := orchestrator.Start(ctx, f.Conn, orchestrator.Config{
+		Agents: agents, Log: s.Log, Telemetry: s.Telemetry, Lease: lease, RouteEnded: f.RouteEnded,
+	})
+	if err != nil {
+		return err
 	}
-	return err
+	if s.stops = append(s.stops, o.Shutdown); s.Monitor != nil {
+		s.Monitor.Orchestrates(o.Load)
+	}
+	return nil
 }
 
 // Hold tells the folder's orchestrators that a route is alive, until Shutdown.
@@ -45,14 +56,18 @@ func (s *Services) Hold(f *Folder, route string) error {
 }
 
 // Execute starts a worker and a gateway for a route, or for all runs without one if route is empty.
-// It fills in the worker's pool and log.
+// It fills in the worker's pool, log and telemetry.
 func (s *Services) Execute(nc *nats.Conn, route string, model llm.Model, cfg worker.Config) (*worker.Worker, error) {
-	g, err := gateway.Start(nc, gateway.Config{Route: route, Model: model, Log: s.Log})
+	g, err := gateway.Start(nc, gateway.Config{Route: route, Model: model, Log: s.Log, Telemetry: s.Telemetry})
 	if err != nil {
 		return nil, err
 	}
 	s.stops = append(s.stops, g.Shutdown)
-	cfg.Pool, cfg.Log = route, s.Log
+	if s.Monitor != nil {
+		s.Monitor.Executes(telemetry.Request, gateway.DefaultSlots)
+		s.Monitor.Executes(telemetry.Call, cmp.Or(cfg.Slots, worker.DefaultSlots))
+	}
+	cfg.Pool, cfg.Log, cfg.Telemetry = route, s.Log, s.Telemetry
 	w, err := worker.Start(nc, cfg)
 	if err == nil {
 		s.stops = append(s.stops, w.Shutdown)

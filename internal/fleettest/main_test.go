@@ -5,7 +5,6 @@ package fleettest
 import (
 	"context"
 	"flag"
-	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/monitor"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/pkg/coding"
 	"github.com/pinion/pinion/pkg/tool"
@@ -54,8 +54,8 @@ func serveTestTools(workspace string) int {
 			return tool.Text(strings.Repeat(args.Text, args.Times)), err
 		})
 		cfg.Tools = append(builtIn, look, repeat)
-		return func(_ context.Context, nc *nats.Conn, log *slog.Logger) (command.Service, error) {
-			cfg.Log = log
+		return func(_ context.Context, nc *nats.Conn, mon *monitor.Monitor) (command.Service, error) {
+			cfg.Log = mon.Log
 			return worker.Start(nc, cfg)
 		}, nil
 	})

@@ -23,6 +23,7 @@ import (
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
+	"github.com/pinion/pinion/pkg/telemetry"
 )
 
 // DefaultSlots is how many requests a gateway makes at once, unless it is told otherwise.
@@ -42,6 +43,7 @@ type Config struct {
 	Slots     int
 	Heartbeat time.Duration
 	Log       *slog.Logger
+	Telemetry telemetry.Reporter
 	// Listener, if set, gets the proxy over HTTP, for those who have one of Tokens. Shutdown closes it.
 	Listener net.Listener
 	Tokens   TokenFile
@@ -84,6 +86,7 @@ func Start(nc *nats.Conn, cfg Config) (g *Gateway, err error) {
 	if g.station, err = wire.NewStation(g.conn, effect.Model, cfg.Heartbeat, g.log); err != nil {
 		return nil, err
 	}
+	g.station.Telemetry = cfg.Telemetry
 	g.patient, g.cutShort = context.WithCancel(g.station.Context)
 	if err := g.serve(cfg); err != nil {
 		g.cutShort()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/observe"
 	"github.com/pinion/pinion/internal/relay"
 	"github.com/pinion/pinion/pkg/llm"
 )
@@ -46,7 +47,8 @@ func (g *Gateway) proxy(client context.Context, req llm.Request, emit func(llm.D
 	}(time.Now(), req.Model, req.Session)
 
 	handle := req.Handle
-	reply, err = g.model.Stream(ctx, req, func(delta llm.Delta) {
+	scope := observe.Scope{Reporter: g.station.Telemetry, Session: req.Session}
+	reply, err = scope.Stream(ctx, g.model, req, func(delta llm.Delta) {
 		if delta.Usage != nil {
 			usage = *delta.Usage
 		}

@@ -274,7 +274,7 @@ func (o *owner) cancel(id effect.ID) { o.Fleet.Signal(effect.Signal{Effect: o.re
 func (o *owner) send(l *lane, in *intent) {
 	in.seen.sent = time.Now()
 	if in.kind() == effect.Model {
-		offer := &effect.Offer{Effect: o.ref(in.ID), Route: in.Target, Epoch: o.wake.Number}
+		offer := &effect.Offer{Effect: o.ref(in.ID), Route: in.Target, Epoch: o.wake.Number, Lane: l.name, Traceparent: o.place(l).Traceparent()}
 		// A system message and a prompt cannot be compacted, so a new session need not wait for the catalogue.
 		if len(l.history) > 2 || l.prior() != nil || l.op.Summary != nil {
 			offer.Model = l.model()
@@ -286,6 +286,7 @@ func (o *owner) send(l *lane, in *intent) {
 	err := o.Fleet.Dispatch(o.ctx, &effect.Call{
 		Effect: o.ref(in.ID), Lane: l.name, Pool: in.Target, Tool: call.Name, CallID: call.ID, Args: call.Arguments,
 		Key: o.effectKey(l, in.Effect), NotAfter: in.Declared + effect.StartWithin.Milliseconds(), Timeout: l.timeout(in),
+		Traceparent: o.place(l).Traceparent(),
 	})
 	o.explainFull(l, err)
 }

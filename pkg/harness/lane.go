@@ -26,6 +26,8 @@ type operation struct {
 	Format int    `json:"v"`
 	ID     string `json:"id"`
 	Route  string `json:"route"`
+	// Began is in Unix milliseconds.
+	Began int64 `json:"began"`
 	// Kind is Prompt for any run, or Compact or Rewind. Aborted is for those two, which have no machine.
 	Kind    CommandKind `json:"kind"`
 	Aborted bool        `json:"aborted"`
@@ -105,7 +107,7 @@ func newLane(name string) *lane {
 }
 
 func (l *lane) begin(kind CommandKind, route string) {
-	l.op, l.dirty = &operation{Format: opFormat, ID: rand.Text()[:12], Kind: kind, Route: route, Opens: l.fresh}, true
+	l.op, l.dirty = &operation{Format: opFormat, ID: rand.Text()[:12], Kind: kind, Route: route, Began: now(), Opens: l.fresh}, true
 }
 
 func (l *lane) aborted() bool { return l.machine.Aborted() || l.op != nil && l.op.Aborted }

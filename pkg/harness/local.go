@@ -12,6 +12,7 @@ import (
 	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session"
 	"github.com/pinion/pinion/pkg/skills"
+	"github.com/pinion/pinion/pkg/telemetry"
 	"github.com/pinion/pinion/pkg/tool"
 )
 
@@ -39,6 +40,8 @@ type Options struct {
 	Brief func(context.Context, skills.Query) *skills.Briefing
 	// Log defaults to [slog.Default].
 	Log *slog.Logger
+	// Telemetry, if set, is told of operations, their incidents, requests and calls.
+	Telemetry telemetry.Reporter
 }
 
 func (opts *Options) validate() error {
@@ -75,7 +78,7 @@ func Open(ctx context.Context, opts Options) (*Harness, error) {
 		return nil, err
 	}
 	f.owners = Config{
-		Store: opts.Store, Fleet: f, Hooks: &opts.Hooks, Log: cmp.Or(opts.Log, slog.Default()),
+		Store: opts.Store, Fleet: f, Hooks: &opts.Hooks, Log: cmp.Or(opts.Log, slog.Default()), Telemetry: opts.Telemetry,
 		Agents: opts.Agents, Summarize: opts.Summarize, Drain: f.drain, sole: true, defaults: opts.Settings,
 	}
 	f.scanning.Go(func() { f.wakeUnfinished(ids) })

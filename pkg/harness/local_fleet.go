@@ -58,6 +58,7 @@ func newLocalFleet(opts *Options) (*localFleet, error) {
 	}
 	f.running, f.stop = context.WithCancelCause(context.Background())
 	f.worker.Link, f.gateway.Link = localLink{f, effect.Tool}, localLink{f, effect.Model}
+	f.worker.Telemetry, f.gateway.Telemetry = opts.Telemetry, opts.Telemetry
 	return f, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session"
+	"github.com/pinion/pinion/pkg/telemetry"
 )
 
 const (
@@ -29,6 +30,8 @@ type Config struct {
 	Fleet Fleet
 	Hooks *loop.Hooks
 	Log   *slog.Logger
+	// Telemetry, if set, is told of operations and their incidents.
+	Telemetry telemetry.Reporter
 
 	// Agents are the definitions that any lane may name.
 	Agents Agents

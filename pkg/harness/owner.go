@@ -288,7 +288,9 @@ func (o *owner) emit(l *lane, e events.Event) {
 	if root, _ := l.root(); root != l && slices.Contains(forPeople, e.Type) {
 		e.RootLane = root.name
 	}
-	o.draft.Events = append(o.draft.Events, e)
+	if o.draft.Events = append(o.draft.Events, e); o.Telemetry != nil {
+		o.tell(l, e)
+	}
 }
 
 // prove returns nil if the owner's commit was the session's last within the given time.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pinion/pinion/pkg/llm"
+	"github.com/pinion/pinion/pkg/telemetry"
 	"github.com/pinion/pinion/pkg/tool"
 )
 
@@ -32,6 +33,8 @@ type Config struct {
 	// APIKey, if set, is asked before every request, so that a key may expire
 	// during a run. An error ends the run.
 	APIKey func(ctx context.Context, modelID string) (string, error)
+	// Telemetry, if set, is told of each run, request and call.
+	Telemetry telemetry.Reporter
 }
 
 var errNoModel = errors.New("an agent needs a Model; in tests, llmtest.Script makes one")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/llm"
+	"github.com/pinion/pinion/pkg/telemetry"
 )
 
 // A driver carries one run of an Agent's Machine to its end, in memory. Only the
@@ -77,14 +78,18 @@ func (a *Agent) begin(ctx context.Context, start func(*Machine, Options) error) 
 func (d *driver) run() {
 	defer d.close()
 	var last completion
-	inline := new(Outcome)
+	inline, began := new(Outcome), d.now
 	for {
 		step, ok := d.step(last)
 		if !ok && d.inFlight == 0 {
 			return
 		}
 		for i := range step.Events {
-			d.agent.deliver(d.ctx, &step.Events[i])
+			e := &step.Events[i]
+			if d.agent.deliver(d.ctx, e); e.Type == events.AgentEnd {
+				scope := d.scope("")
+				scope.Ended(d.ctx, telemetry.Span{Began: began, Model: d.config.ModelID}, e)
+			}
 		}
 		last = completion{}
 		switch {

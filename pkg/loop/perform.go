@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/pinion/pinion/internal/deferral"
+	"github.com/pinion/pinion/internal/observe"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/tool"
@@ -60,9 +61,18 @@ func (d *driver) perform(j *job, out *Outcome) {
 	}
 }
 
+// scope places an effect in the trace of the run.
+func (d *driver) scope(effect string) observe.Scope {
+	if d.config.Telemetry == nil {
+		return observe.Scope{}
+	}
+	return observe.Scope{Reporter: d.config.Telemetry, Place: observe.PlaceOf("", d.id, d.id), Effect: effect}
+}
+
 func (d *driver) callTool(t *tool.Tool, call tool.Call, index int, args json.RawMessage) tool.Result {
 	offset := 0
-	return t.Invoke(d.ctx, call, args, func(text string) {
+	scope := d.scope(call.Key)
+	return scope.Invoke(d.ctx, t, call, args, func(text string) {
 		d.agent.deliver(d.ctx, &events.Event{
 			Type: events.ToolExecutionUpdate, ToolCallID: call.ID, ToolName: t.Name, CallIndex: index,
 			EffectID: call.Key, Text: text, Offset: offset,
@@ -105,7 +115,8 @@ func (d *driver) askModel(ctx context.Context, id string, req llm.Request) (repl
 	if err := ctx.Err(); err != nil {
 		return reply, err
 	}
-	return d.config.Model.Stream(ctx, req, func(delta llm.Delta) {
+	scope := d.scope(id)
+	return scope.Stream(ctx, d.config.Model, req, func(delta llm.Delta) {
 		stream.Lock()
 		defer stream.Unlock()
 		if !stream.closed {

@@ -24,6 +24,7 @@ type fleet struct {
 	log        *slog.Logger
 	layout     *layout
 	roster     *roster
+	wants      *wants
 	routeEnded func(string) bool
 	// session is set in the copy that an owner has.
 	session string
@@ -48,7 +49,11 @@ func (f *fleet) Tools(ctx context.Context, pool string) ([]tool.Spec, error) {
 		return nil, errNoWorker
 	}
 	f.layout.openPool(ctx, pool)
-	return f.roster.tools(ctx, pool)
+	tools, err := f.roster.tools(ctx, pool)
+	if err != nil {
+		f.wants.note(pool, f.session)
+	}
+	return tools, err
 }
 
 func (f *fleet) Check(ctx context.Context, pool, name string, args json.RawMessage) (json.RawMessage, string, error) {

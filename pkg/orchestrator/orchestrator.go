@@ -21,6 +21,7 @@ import (
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session/natsstore"
+	"github.com/pinion/pinion/pkg/telemetry"
 )
 
 // DefaultMaxSessions is how many sessions an orchestrator runs at once, unless it is told otherwise.
@@ -35,6 +36,8 @@ type Config struct {
 	Summarize harness.SummaryHook
 	// Log defaults to [slog.Default].
 	Log *slog.Logger
+	// Telemetry, if set, is told of operations and their incidents.
+	Telemetry telemetry.Reporter
 
 	// MaxSessions defaults to [DefaultMaxSessions]. Further sessions wait their turn.
 	MaxSessions int
@@ -118,9 +121,9 @@ func Start(ctx context.Context, nc *nats.Conn, cfg Config) (*Orchestrator, error
 	o.handOver = handOver
 
 	health := wire.NewHealth(o.conn, o.log)
-	o.fleet = &fleet{Conn: o.conn, Health: health, running: o.running, log: o.log, layout: o.layout, roster: workers, routeEnded: cfg.RouteEnded}
+	o.fleet = &fleet{Conn: o.conn, Health: health, running: o.running, log: o.log, layout: o.layout, roster: workers, wants: new(wants), routeEnded: cfg.RouteEnded}
 	o.owners = harness.Config{
-		Name: wire.ProcessName(), Store: &watchedStore{Store: natsstore.New(nc), log: o.log}, Hooks: &cfg.Hooks, Log: o.log,
+		Name: wire.ProcessName(), Store: &watchedStore{Store: natsstore.New(nc), log: o.log}, Hooks: &cfg.Hooks, Log: o.log, Telemetry: cfg.Telemetry,
 		Heartbeat: cfg.Heartbeat, Silence: cfg.Silence, Drain: drain.Done(), Agents: cfg.Agents, Summarize: cfg.Summarize,
 	}
 	o.chores.Go(func() { health.Run(o.running, func(time.Duration) {}) })

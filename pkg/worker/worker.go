@@ -22,6 +22,7 @@ import (
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/session"
 	"github.com/pinion/pinion/pkg/skills"
+	"github.com/pinion/pinion/pkg/telemetry"
 	"github.com/pinion/pinion/pkg/tool"
 )
 
@@ -51,6 +52,8 @@ type Config struct {
 	Heartbeat time.Duration
 	// Log defaults to [slog.Default].
 	Log *slog.Logger
+	// Telemetry, if set, is told of each call.
+	Telemetry telemetry.Reporter
 }
 
 // Validate reports what is wrong with c's settings, if anything is.
@@ -95,6 +98,7 @@ func Start(nc *nats.Conn, cfg Config) (*Worker, error) {
 	if w.station, err = wire.NewStation(w.conn, effect.Tool, cfg.Heartbeat, w.log); err != nil {
 		return nil, err
 	}
+	w.station.Telemetry = cfg.Telemetry
 	w.working, w.stopWorking = context.WithCancel(context.Background())
 	rollCalls, err := nc.Subscribe(wire.RollCallSubject(w.pool), func(*nats.Msg) {
 		poke(w.asked)

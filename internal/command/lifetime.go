@@ -1,0 +1,97 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/pinion/pinion/internal/monitor"
+)
+
+// A Lifetime runs a service until SIGTERM or Ctrl-C.
+type Lifetime struct {
+	drain                     time.Duration
+	metrics, format, severity string
+	monitor                   *monitor.Monitor
+}
+
+// Register adds the flags that all services have.
+func (l *Lifetime) Register(flags *pflag.FlagSet) {
+	flags.DurationVar(&l.drain, "drain", 0, "how long work in hand may take after SIGTERM (default as long as it needs)")
+	flags.StringVar(&l.metrics, "metrics-listen", "", "`address` to serve /metrics, /healthz and /readyz on, to anyone (default none)")
+	flags.StringVar(&l.format, "log-format", "text", "`format` of the log: text or json")
+	flags.StringVar(&l.severity, "log-level", "info", "least `level` to log: debug, info, warn or error")
+}
+
+// Monitor starts what the flags and the OTEL_ variables ask for. Call it before [Lifetime.Run], and close it after.
+func (l *Lifetime) Monitor(cmd *cobra.Command) (*monitor.Monitor, error) {
+	var level slog.Level
+	if level.UnmarshalText([]byte(l.severity)) != nil {
+		return nil, Usage(fmt.Errorf("--log-level is debug, info, warn or error, not %.40q", l.severity))
+	}
+	var handler slog.Handler
+	switch options := (&slog.HandlerOptions{Level: level}); l.format {
+	case "text":
+		handler = slog.NewTextHandler(cmd.ErrOrStderr(), options)
+	case "json":
+		handler = slog.NewJSONHandler(cmd.ErrOrStderr(), options)
+	default:
+		return nil, Usage(fmt.Errorf("--log-format is text or json, not %.40q", l.format))
+	}
+	var listener net.Listener
+	if l.metrics != "" {
+		_, _, err := net.SplitHostPort(l.metrics)
+		if err != nil {
+			return nil, Usage(fmt.Errorf("--metrics-listen is HOST:PORT, such as 127.0.0.1:9464, not %.80q", l.metrics))
+		}
+		if listener, err = new(net.ListenConfig).Listen(cmd.Context(), "tcp", l.metrics); err != nil {
+			return nil, fmt.Errorf("%w; give each process an address of its own with --metrics-listen", err)
+		}
+	}
+	service := cmd.Root().Name()
+	if service != "pinion" {
+		service = "pinion-" + service
+	}
+	if l.monitor = monitor.New(service, slog.New(handler)); listener != nil {
+		l.monitor.Serve(listener)
+	}
+	return l.monitor, nil
+}
+
+// Run starts a service, and drains it on the first signal. A second cuts the drain short.
+func (l *Lifetime) Run(ctx context.Context, log *slog.Logger, start func(context.Context) (Service, error)) error {
+	stopping, stop := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	service, err := start(stopping)
+	if err != nil {
+		if stopping.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	l.monitor.Started()
+	log.Info("ready")
+	<-stopping.Done()
+
+	draining, stop := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	if l.drain > 0 {
+		draining, stop = context.WithTimeout(draining, l.drain)
+		defer stop()
+	}
+	l.monitor.Draining()
+	log.Info("draining; signal again to cancel the work in hand")
+	if err := service.Shutdown(draining); err != nil {
+		return fmt.Errorf("stopped before the work in hand was done: %w", err)
+	}
+	log.Info("stopped")
+	return nil
+}
