@@ -119,7 +119,7 @@ func (g *Gateway) serve(cfg Config) (err error) {
 		g.log.Info("serving HTTP", "url", "http://"+cfg.Listener.Addr().String())
 	}
 	// This comes last, since it waits until the server knows of every subscription.
-	return g.station.Serve("pinion-gateway", nil, wire.OfferSubject(cmp.Or(cfg.Route, harness.DefaultPool)), g.consider)
+	return g.station.Serve(wire.GatewayService, nil, wire.OfferSubject(cmp.Or(cfg.Route, harness.DefaultPool)), g.consider)
 }
 
 // admit takes a slot, which also holds up a drain until it is released.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
 
@@ -27,12 +26,6 @@ type Station struct {
 	service micro.Service
 	stop    func()
 	watcher sync.WaitGroup
-}
-
-// ProcessName tells people which process this is.
-func ProcessName() string {
-	host, _ := os.Hostname() // Without one, the number still helps.
-	return fmt.Sprintf("%s/%d", host, os.Getpid())
 }
 
 // NewStation starts a station for one kind of effect.
@@ -64,15 +57,11 @@ func NewStation(c *Conn, kind effect.Kind, heartbeat time.Duration, log *slog.Lo
 // of any that it was. It returns once the server knows. It must not be called during Drain.
 func (s *Station) Serve(name string, metadata map[string]string, subject string, handler micro.HandlerFunc) (err error) {
 	s.stopServing()
-	s.service, err = micro.AddService(s.conn.NC, micro.Config{
-		Name: name, Version: fmt.Sprintf("%d.0.0", version), Metadata: metadata,
-		Endpoint: &micro.EndpointConfig{Subject: subject, Handler: handler},
-	})
-	if err != nil {
-		return fmt.Errorf("start service %s: %w", name, err)
+	s.service, err = s.conn.Introduce(name, metadata, &micro.EndpointConfig{Subject: subject, Handler: handler})
+	if err == nil {
+		_ = s.conn.NC.FlushTimeout(requestTimeout) // A server that is away learns of it when it is back.
 	}
-	_ = s.conn.NC.FlushTimeout(requestTimeout) // A server that is away learns of it when it is back.
-	return nil
+	return err
 }
 
 func (s *Station) stopServing() {

@@ -106,9 +106,10 @@ func (c *Conn) SetUp(ctx context.Context, replicas int) error {
 		}
 	}
 	existing := map[string]*jetstream.StreamConfig{}
-	list := c.JS.ListStreams(ctx)
+	list, hasSessions := c.JS.ListStreams(ctx), false
 	for info := range list.Info() {
 		existing[info.Config.Name] = &info.Config
+		hasSessions = hasSessions || info.Config.Name == LogStream && info.State.Msgs > 0
 	}
 	if err := list.Err(); errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
 		return ErrNoJetStream
@@ -138,7 +139,9 @@ func (c *Conn) SetUp(ctx context.Context, replicas int) error {
 		})
 	}
 	for _, config := range streams() {
-		config.Replicas = replicas
+		if config.Replicas = replicas; config.Name == wakesStream && hasSessions {
+			config.Metadata = map[string]string{lostKey: "true"}
+		}
 		ensure(config.Name, func() error {
 			_, err := c.JS.CreateStream(ctx, config)
 			return err

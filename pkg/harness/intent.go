@@ -223,6 +223,15 @@ func (o *owner) settleUnstarted(l *lane, in *intent) {
 	}
 }
 
+// distrustClaims makes each call that has been dispatched count as started.
+func (l *lane) distrustClaims() {
+	for _, in := range l.intents() {
+		if in.ID != "" && in.kind() == effect.Tool {
+			in.Unclaimed, l.dirty = true, true
+		}
+	}
+}
+
 // inherit finds out what became of the attempts that an earlier owner declared.
 func (o *owner) inherit(l *lane) {
 	for _, in := range slices.Clone(l.intents()) {

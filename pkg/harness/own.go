@@ -60,6 +60,9 @@ type Wake struct {
 	Session string
 	// Number is higher than that of any earlier wake of the session.
 	Number uint64
+	// First is the least number that its queue has given. A session whose last wake was
+	// before that has been restored, and a call that its backup has not seen start may have.
+	First uint64
 	// Takeover says that the wake replaced one that an owner had not finished with.
 	Takeover bool
 }
@@ -144,6 +147,7 @@ func contend(ctx context.Context, cfg *Config, wake Wake, inbox chan Input) (_ E
 			return Replace, nil
 		}
 		o := newOwner(ctx, cfg, wake, log, inbox)
+		o.restored = last.Wake < wake.First
 		ending, err := o.run()
 		if o.seated || !errors.Is(err, session.ErrFenced) {
 			return ending, err

@@ -52,7 +52,9 @@ type owner struct {
 	failure error
 
 	// seated says that the owner's epoch is stored.
-	seated       bool
+	seated bool
+	// restored says that the claims of the last owner's calls may be lost.
+	restored     bool
 	proven       time.Time
 	ticked       time.Time
 	busy         time.Time
@@ -143,7 +145,11 @@ func (o *owner) takeSeat() error {
 		if err != nil {
 			return err
 		}
-		if o.wake.Takeover {
+		if o.restored {
+			l.distrustClaims()
+			o.save(l)
+		}
+		if o.wake.Takeover || o.restored {
 			o.emit(l, events.Event{Type: events.Takeover, Reason: "Another orchestrator has taken the run over."})
 		}
 	}

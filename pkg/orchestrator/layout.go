@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pinion/pinion/internal/effect"
@@ -29,6 +30,10 @@ type layout struct {
 	log      *slog.Logger
 	replicas int
 	lease    time.Duration
+
+	// firstWake is where the stream of wakes began. wakesLost is told if the sessions are older than that.
+	firstWake atomic.Uint64
+	wakesLost chan struct{}
 
 	repairing sync.Mutex
 	repaired  time.Time
@@ -54,6 +59,9 @@ func (l *layout) await(ctx context.Context) error {
 func (l *layout) create(ctx context.Context) error {
 	err := l.conn.SetUp(ctx, l.replicas)
 	if err == nil {
+		err = l.lookAtWakes(ctx)
+	}
+	if err == nil {
 		err = errors.Join(
 			l.conn.OpenQueue(ctx, wire.Wakes, l.lease),
 			l.conn.OpenQueue(ctx, wire.ParkedResults(effect.Tool), 2*courierTimeout),
@@ -64,6 +72,20 @@ func (l *layout) create(ctx context.Context) error {
 	if err != nil && ctx.Err() == nil && !errors.Is(err, session.ErrNewerFormat) && err.Error() != l.problem {
 		l.problem = err.Error()
 		l.log.Warn("waiting for JetStream", "error", err)
+	}
+	return err
+}
+
+func (l *layout) lookAtWakes(ctx context.Context) error {
+	first, lost, err := l.conn.FirstWake(ctx)
+	if err == nil {
+		l.firstWake.Store(first)
+	}
+	if lost {
+		select {
+		case l.wakesLost <- struct{}{}:
+		default:
+		}
 	}
 	return err
 }

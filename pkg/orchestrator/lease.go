@@ -51,7 +51,7 @@ func (o *Orchestrator) own(msg jetstream.Msg) {
 	if _, held := o.leases.held.LoadOrStore(sequence, msg); held {
 		return
 	}
-	wake := harness.Wake{Session: id, Number: sequence}
+	wake := harness.Wake{Session: id, Number: sequence, First: o.layout.firstWake.Load()}
 	if body, err := wire.Unpack[wire.Wake](o.running, o.conn, wire.CoreShelf, msg.Data()); err == nil {
 		wake.Takeover = body.Takeover
 	}

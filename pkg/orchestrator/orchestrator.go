@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/wire"
@@ -87,6 +88,8 @@ type Orchestrator struct {
 	owners harness.Config
 	fleet  *fleet
 	leases leases
+	// service only answers those who look for orchestrators.
+	service micro.Service
 
 	// running ends when the orchestrator does, and taking when it takes no more work.
 	running, taking  context.Context
@@ -104,7 +107,7 @@ func Start(ctx context.Context, nc *nats.Conn, cfg Config) (*Orchestrator, error
 	}
 	cfg = cfg.withDefaults()
 	o := &Orchestrator{conn: wire.New(nc), log: cfg.Log}
-	o.layout = &layout{conn: o.conn, log: o.log, replicas: cfg.Replicas, lease: cfg.Lease}
+	o.layout = &layout{conn: o.conn, log: o.log, replicas: cfg.Replicas, lease: cfg.Lease, wakesLost: make(chan struct{}, 1)}
 	if err := o.layout.await(ctx); err != nil {
 		return nil, err
 	}
@@ -128,11 +131,15 @@ func Start(ctx context.Context, nc *nats.Conn, cfg Config) (*Orchestrator, error
 	}
 	o.chores.Go(func() { health.Run(o.running, func(time.Duration) {}) })
 	o.chores.Go(func() { o.leases.renew(o.running, nc, cfg.Lease) })
+	o.chores.Go(o.restoreWakes)
 	o.pull(&wire.Puller{Queue: wire.Wakes, Slots: cfg.MaxSessions, Handle: o.own})
 	for _, kind := range []effect.Kind{effect.Tool, effect.Model} {
 		o.pull(&wire.Puller{Queue: wire.ParkedResults(kind), Slots: couriers, Handle: o.courier(func(data []byte) error { return o.carry(kind, data) })})
 	}
 	o.pull(&wire.Puller{Queue: wire.Timers, Slots: couriers, Handle: o.courier(o.ring)})
+	if o.service, err = o.conn.Introduce(wire.OrchestratorService, nil, nil); err != nil {
+		return nil, errors.Join(err, o.Shutdown(ctx))
+	}
 	return o, nil
 }
 
@@ -146,7 +153,9 @@ func (o *Orchestrator) pull(p *wire.Puller) {
 // at once. If ctx ends first, it stops as a crash would, and returns ctx's error.
 func (o *Orchestrator) Shutdown(ctx context.Context) error {
 	defer context.AfterFunc(ctx, o.stop)()
-	o.stopTaking()
+	if o.stopTaking(); o.service != nil {
+		_ = o.service.Stop() // It fails only on a closed connection.
+	}
 	o.pulling.Wait()
 	o.handOver()
 	for _, p := range o.pullers {

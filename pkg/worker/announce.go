@@ -53,7 +53,7 @@ func (w *Worker) offer(s *stock) error {
 		names[i] = s.catalogue.Tools[i].Name
 	}
 	metadata := map[string]string{"pool": w.pool, "worker": w.name, "tools": strings.Join(names, ",")}
-	err := w.station.Serve("pinion-worker", metadata, wire.CheckSubject(w.pool, w.name), w.check)
+	err := w.station.Serve(wire.WorkerService, metadata, wire.CheckSubject(w.pool, w.name), w.check)
 	if err == nil {
 		w.introduce()
 	}

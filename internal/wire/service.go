@@ -1,0 +1,36 @@
+package wire
+
+import (
+	"fmt"
+	"maps"
+	"os"
+
+	"github.com/nats-io/nats.go/micro"
+)
+
+// The names under which `nats micro` and `pinion status` find the services.
+const (
+	OrchestratorService = "pinion-orchestrator"
+	GatewayService      = "pinion-gateway"
+	WorkerService       = "pinion-worker"
+)
+
+// ProcessKey has the [ProcessName] in a service's metadata.
+const ProcessKey = "process"
+
+// ProcessName tells people which process this is.
+func ProcessName() string {
+	host, _ := os.Hostname() // Without one, the number still helps.
+	return fmt.Sprintf("%s/%d", host, os.Getpid())
+}
+
+// Introduce makes this process an instance of a NATS service, which need not have an endpoint.
+func (c *Conn) Introduce(name string, metadata map[string]string, endpoint *micro.EndpointConfig) (micro.Service, error) {
+	all := map[string]string{ProcessKey: ProcessName()}
+	maps.Copy(all, metadata)
+	service, err := micro.AddService(c.NC, micro.Config{Name: name, Version: fmt.Sprintf("%d.0.0", version), Metadata: all, Endpoint: endpoint})
+	if err != nil {
+		return nil, fmt.Errorf("start service %s: %w", name, err)
+	}
+	return service, nil
+}
