@@ -34,7 +34,7 @@ func Root() *cobra.Command {
 		a.sessionsCommand(), a.searchCommand(), a.showCommand(), a.usageCommand(), a.modelsCommand(),
 		a.treeCommand(), a.lanesCommand(), a.branchCommand(), a.rewindCommand(), a.compactCommand(), a.nameCommand(), a.labelCommand(),
 		a.forkCommand(), a.exportCommand(), a.importCommand(), a.deleteCommand(),
-		a.serveCommand(), a.demoCommand(), a.benchCommand(),
+		a.statusCommand(), a.serveCommand(), a.demoCommand(), a.benchCommand(),
 	)
 	return root
 }

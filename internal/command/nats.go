@@ -32,6 +32,11 @@ func (n *NATS) Register(flags *pflag.FlagSet, without string) {
 	flags.StringVar(&n.ca, "tlsca", "", "TLS certificate authority `file`")
 }
 
+// As returns the way to the same servers, unless url names others, for a user who is given by url or creds.
+func (n *NATS) As(url, creds string) *NATS {
+	return &NATS{URL: cmp.Or(url, n.URL), creds: creds, cert: n.cert, key: n.key, ca: n.ca}
+}
+
 // Dial connects under the given name.
 func (n *NATS) Dial(name string) (*nats.Conn, error) {
 	options := []nats.Option{nats.Name(name), nats.UserInfo(n.user, n.password), nats.Token(n.token)}

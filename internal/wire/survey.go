@@ -1,0 +1,80 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pinion/pinion/internal/effect"
+)
+
+// A Surveyed stream is one of a deployment's, as an orchestrator would make it and as it is.
+type Surveyed struct {
+	Wanted jetstream.StreamConfig
+	// Info is nil if the stream is missing.
+	Info *jetstream.StreamInfo
+	// Vital says that a promise is broken if the stream drops a message early.
+	Vital bool
+}
+
+// A Survey is what the streams hold.
+type Survey struct {
+	Streams []Surveyed
+	// Calls counts, by pool, those that no worker has taken.
+	Calls map[string]uint64
+	// Awake counts the sessions that have or need an owner. Parked results and Timers wait for one.
+	Awake, Parked, Timers uint64
+}
+
+// Survey needs no right but to ask about a stream by its name.
+func (c *Conn) Survey(ctx context.Context) (*Survey, error) {
+	s := &Survey{Calls: map[string]uint64{}}
+	for _, config := range append(streams(), jetstream.StreamConfig{Name: "KV_" + RegistersBucket}) {
+		s.Streams = append(s.Streams, Surveyed{Wanted: config, Vital: config.Name == LogStream || config.Name == blobs.stream || config.Name == claimsStream})
+	}
+	var group errgroup.Group
+	for i := range s.Streams {
+		group.Go(func() error { return s.Streams[i].look(ctx, c) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, stream := range s.Streams {
+		if stream.Info == nil {
+			continue
+		}
+		switch state := &stream.Info.State; stream.Wanted.Name {
+		case wakesStream:
+			s.Awake = state.Msgs
+		case timersStream:
+			s.Timers = state.Msgs
+		case parkedStream(effect.Tool), parkedStream(effect.Model):
+			s.Parked += state.Msgs
+		case callsStream:
+			for subject, count := range state.Subjects {
+				s.Calls[strings.Split(subject, ".")[2]] += count
+			}
+		}
+	}
+	return s, nil
+}
+
+func (s *Surveyed) look(ctx context.Context, c *Conn) error {
+	stream, err := c.JS.Stream(ctx, s.Wanted.Name)
+	switch {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		return nil
+	case err == nil && s.Wanted.Name == callsStream:
+		s.Info, err = stream.Info(ctx, jetstream.WithSubjectFilter(callSubject("*", "*")))
+	case err == nil:
+		s.Info = stream.CachedInfo()
+	}
+	if err != nil {
+		return fmt.Errorf("ask about stream %s: %w", s.Wanted.Name, err)
+	}
+	return nil
+}
