@@ -31,10 +31,10 @@ func Root() *cobra.Command {
 	root.AddCommand(
 		a.runCommand(), a.resumeCommand(), a.steerCommand(), a.followUpCommand(), a.abortCommand(),
 		a.approveCommand(), a.denyCommand(),
-		a.sessionsCommand(), a.searchCommand(), a.showCommand(), a.usageCommand(), a.modelsCommand(),
+		a.sessionsCommand(), a.searchCommand(), a.showCommand(), a.usageCommand(), a.modelsCommand(), a.statusCommand(),
 		a.treeCommand(), a.lanesCommand(), a.branchCommand(), a.rewindCommand(), a.compactCommand(), a.nameCommand(), a.labelCommand(),
 		a.forkCommand(), a.exportCommand(), a.importCommand(), a.deleteCommand(),
-		a.statusCommand(), a.serveCommand(), a.demoCommand(), a.benchCommand(),
+		a.serveCommand(), a.demoCommand(), a.benchCommand(),
 	)
 	return root
 }

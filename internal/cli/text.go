@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 
@@ -41,7 +42,13 @@ func indent(text, margin string) string {
 
 // oneLine returns text as part of a line, with at most limit characters of it.
 func oneLine(text string, limit int) string {
-	return shorten(strings.Join(strings.Fields(command.Printable(shorten(text, 4*limit))), " "), limit)
+	var line []byte
+	for word := range strings.FieldsSeq(text) {
+		if line = append(append(line, ' '), shorten(word, limit)...); utf8.RuneCount(line) > limit+1 {
+			break
+		}
+	}
+	return shorten(command.Printable(strings.TrimPrefix(string(line), " ")), limit)
 }
 
 func shorten(text string, limit int) string {

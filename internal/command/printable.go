@@ -1,7 +1,6 @@
 package command
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"unicode"
@@ -28,15 +27,16 @@ func Printable(text string) string {
 
 // PrintableJSON escapes the control characters that JSON allows in a string as they are.
 func PrintableJSON(data []byte) []byte {
-	var safe []byte
-	for {
-		i := bytes.IndexFunc(data, func(r rune) bool { return r >= ' ' && steersTerminal(r) })
-		if i < 0 {
-			return append(safe, data...)
+	safe, copied := make([]byte, 0, len(data)+1), 0
+	for i, b := range data {
+		if b < 0x7f {
+			continue
 		}
-		r, size := utf8.DecodeRune(data[i:])
-		safe, data = fmt.Appendf(append(safe, data[:i]...), `\u%04x`, r), data[i+size:]
+		if r, size := utf8.DecodeRune(data[i:]); steersTerminal(r) {
+			safe, copied = fmt.Appendf(append(safe, data[copied:i]...), `\u%04x`, r), i+size
+		}
 	}
+	return append(safe, data[copied:]...)
 }
 
 // steersTerminal includes the characters that make text read in another order than it has.

@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -319,5 +320,8 @@ func (w *World) judgeLog(id string, h *history) {
 	state, err := session.ReadState(context.Background(), &w.log, id)
 	if err != nil || state.Commits != h.log.Commits || len(state.Registers) != len(h.log.Registers) {
 		w.failf("the checkpoint of %s leads to %+v (%v), but the log to %+v", id, state, err, h.log.State)
+	}
+	if _, err := harness.Verify(context.Background(), &w.log, id); err != nil && !errors.Is(err, harness.ErrNotFound) {
+		w.failf("session %s does not verify: %v", id, err)
 	}
 }

@@ -39,8 +39,8 @@ CREATE VIRTUAL TABLE words USING fts5(terms, tokenize = 'ascii', content = '', c
 `
 
 // Deleted rows are overwritten. The default journal is removed after each
-// transaction, whereas a write-ahead log would keep copies of them.
-const pragmas = `PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16384;`
+// transaction, whereas a write-ahead log would keep copies of them. Mapping the file spares a long list a copy of each page.
+const pragmas = `PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16384; PRAGMA mmap_size = 1073741824;`
 
 // A database is one connection, always within a transaction. It keeps its first
 // error and then does nothing more, so only commit has to be checked.

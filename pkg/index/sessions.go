@@ -69,7 +69,7 @@ func encodeLanes(lanes []harness.LaneStatus) []byte {
 }
 
 func (db *database) decodeLanes(data []byte) []harness.LaneStatus {
-	var stored storedLanes
+	stored := storedLanes{Lanes: make([]harness.LaneStatus, 0, 1)} // The decoder grows a slice by copying it twice.
 	db.fail(codec.Unmarshal(data, &stored))
 	for i := range stored.Lanes {
 		stored.Lanes[i].Route = stored.Routes[stored.Lanes[i].Name]
