@@ -63,7 +63,7 @@ func (s *specimen) ask(settings client.Settings) {
 }
 
 func ordinaryLife(s *specimen) {
-	print := tool.New("print", "Prints.", func(ctx context.Context, _ struct{}) (tool.Result, error) {
+	printing := tool.New("print", "Prints.", func(ctx context.Context, _ struct{}) (tool.Result, error) {
 		tool.Progress(ctx, "working")
 		return tool.Text(strings.Repeat("large ", 200_000)), nil
 	})
@@ -72,7 +72,7 @@ func ordinaryLife(s *specimen) {
 		llmtest.Reply(llm.Block{Type: llm.BlockThinking, Thinking: "Hm."}, llm.ToolCall("c", "print", "{}"), llm.ToolCall("d", "print", "{")),
 		llmtest.Say("Done."), llmtest.Say("Followed up."), llmtest.Say("A summary."), llmtest.Say("A summary."), llmtest.Say("A summary."),
 	))
-	s.work(worker.Config{Pool: "p", Tools: []tool.Tool{print}, Brief: func(context.Context, skills.Query) *skills.Briefing {
+	s.work(worker.Config{Pool: "p", Tools: []tool.Tool{printing}, Brief: func(context.Context, skills.Query) *skills.Briefing {
 		return &skills.Briefing{Warnings: []string{"A skill cannot be read."}}
 	}})
 	s.orchestrate(loop.Hooks{})

@@ -31,7 +31,8 @@ func (m mark) cursor() Cursor {
 func findMark(ctx context.Context, transport WideTransport, c Cursor) (m mark, err error) {
 	switch c {
 	case FromStart:
-		return m, nil
+		_, err = transport.Latest(ctx) // Or a store that can never answer would look like an empty one.
+		return m, err
 	case FromSnapshot, FromNow:
 		latest, err := transport.Latest(ctx)
 		return markOf(&latest), err

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/llm"
+)
+
+// printWithCursor gives the CloudEvent the extension cursor.
+func printWithCursor(out io.Writer, u *client.Update) error {
+	data, err := u.CloudEvent()
+	if err != nil {
+		return err
+	}
+	cursor, _ := json.Marshal(u.Cursor) // A string always encodes.
+	return writeJSON(out, fmt.Appendf(bytes.TrimSuffix(data, []byte("}")), `,"cursor":%s}`, cursor))
+}
+
+// streamMargin keeps streamed text from passing for an event.
+const streamMargin = "    | "
+
+// eventText gives each event a line, and lets the pieces of one text run on beneath the first.
+type eventText struct {
+	out io.Writer
+	// streaming is the text that the last piece belonged to.
+	streaming streamedText
+	midLine   bool
+}
+
+type streamedText struct {
+	session, effect string
+	block           int
+}
+
+func (t *eventText) show(u *client.Update) error {
+	var text strings.Builder
+	piece, of := u.Text, streamedText{session: u.Session, effect: u.EffectID}
+	if u.Delta != nil {
+		piece, of.block = u.Delta.Text, u.Delta.Index
+	}
+	whole := u.Snapshot != nil || !u.Type.Transient()
+	if whole {
+		piece, of = "", streamedText{}
+	} else if piece == "" && (u.Delta == nil || u.Delta.Name == "") {
+		return nil
+	}
+	if whole || of != t.streaming {
+		if t.midLine {
+			text.WriteByte('\n')
+		}
+		t.streaming, t.midLine = of, false
+		text.WriteString(headlineOf(u) + "\n")
+	}
+	for line := range strings.Lines(command.Printable(piece)) {
+		if !t.midLine {
+			text.WriteString(streamMargin)
+		}
+		text.WriteString(line)
+		t.midLine = !strings.HasSuffix(line, "\n")
+	}
+	_, err := io.WriteString(t.out, text.String())
+	return err
+}
+
+func (t *eventText) endLine() {
+	if t.midLine {
+		_, _ = io.WriteString(t.out, "\n") // Nothing follows that it could spoil.
+	}
+}
+
+func headlineOf(u *client.Update) string {
+	when, number := cmp.Or(u.Time, time.Now()).Local().Format(time.DateTime), "-"
+	if u.Sequence > 0 {
+		number = fmt.Sprint(u.Sequence)
+	}
+	place := fmt.Sprint(u.Session, "/", u.Lane, " ", number, " ", u.Type)
+	return strings.TrimSpace(when + " " + oneLine(place, 2*lineWidth) + "  " + oneLine(strings.Join(particularsOf(u), " "), lineWidth))
+}
+
+func particularsOf(u *client.Update) []string {
+	switch u.Type {
+	case events.Snapshot:
+		return []string{outlineOfSnapshot(u)}
+	case events.MessageStart:
+		return []string{string(cmp.Or(u.Message, new(llm.Message)).Role)}
+	case events.MessageUpdate:
+		delta := cmp.Or(u.Delta, new(llm.Delta))
+		return []string{string(delta.Type), delta.Name}
+	case events.MessageEnd:
+		m := cmp.Or(u.Message, new(llm.Message))
+		words := []string{string(m.Role) + ":", shorten(m.Text(), lineWidth), m.ErrorMessage}
+		for _, call := range m.ToolCalls() {
+			words = append(words, "["+call.Name+"]")
+		}
+		return words
+	case events.ToolExecutionStart, events.ApprovalRequest:
+		return []string{u.ApprovalID, u.ToolName, gistOf(u.Args)}
+	case events.ToolExecutionEnd, events.LateResult:
+		verdict := ":"
+		if u.IsError {
+			verdict = " failed:"
+		}
+		return []string{u.ToolName + verdict, shorten(cmp.Or(u.Result, new(llm.Message)).Text(), lineWidth)}
+	case events.ApprovalAnswer:
+		if u.Approved {
+			return []string{u.ApprovalID, u.ToolName, "approved"}
+		}
+		return []string{u.ApprovalID, u.ToolName, "denied", u.Reason}
+	case events.QueueUpdate:
+		return []string{fmt.Sprintf("%d steering, %d to follow up", u.Steering, u.FollowUps)}
+	case events.Retry:
+		return []string{fmt.Sprintf("attempt %d follows:", u.Attempt), u.Reason}
+	case events.FactUpdate:
+		return []string{u.FactKind, u.Key, "=", u.Text}
+	}
+	return []string{u.ToolName, string(u.Trigger), string(u.Outcome), u.EntryID, u.Reason}
+}
+
+func outlineOfSnapshot(u *client.Update) string {
+	state := "idle"
+	for i := range u.Snapshot.Lanes {
+		if lane := &u.Snapshot.Lanes[i]; len(lane.Approvals) > 0 {
+			state = "waiting for approval"
+			break
+		} else if lane.Running {
+			state = strings.TrimSuffix("running: "+lane.Waiting, ": ")
+		}
+	}
+	return fmt.Sprintf("after event %d, entries: %d, %s", u.After, len(u.Snapshot.Entries), state)
+}
