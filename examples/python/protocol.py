@@ -130,7 +130,9 @@ class Worker:
             try:
                 # After a slow claim, the model may have been told to see what the call did.
                 slow = time.time() - began > 2 * HEARTBEAT_EVERY
-                result = {"cancelled": True} if slow else await self.invoke(tool, call)
+                started = time.monotonic_ns()
+                result: Map = {"cancelled": True} if slow else await self.invoke(tool, call)
+                result["took"] = time.monotonic_ns() - started
                 await self.deliver(call["effect"], result)
             finally:
                 heartbeat.cancel()
@@ -167,11 +169,12 @@ class Worker:
     async def beat(self, effect: Map) -> None:
         while True:
             await asyncio.sleep(HEARTBEAT_EVERY)
-            await self.tell(f"agent.session.{effect['session']}.tool", {"effect": effect})
+            report = {"effect": effect, "executor": self.name}
+            await self.tell(f"agent.session.{effect['session']}.tool", report)
 
     async def deliver(self, effect: Map, result: Map) -> None:
         """Returns once an owner has stored the result, or it is parked for the next one."""
-        report = {"effect": effect, "result": result}
+        report = {"effect": effect, "executor": self.name, "result": result}
         while True:
             with contextlib.suppress(NatsError):
                 owner = f"agent.session.{effect['session']}.tool"

@@ -51,6 +51,9 @@ func TestPythonWorkerServesItsToolOnce(t *testing.T) {
 
 	f.ask("small", call("record", object{"text": "héllo"}))
 	f.wantResult("small", "Recorded 5 characters.")
+	if end := f.allStored("small").of(events.ToolExecutionEnd)[0]; end.Process == "" {
+		t.Error("the call's last event does not name the worker")
+	}
 	f.ask("large", call("record", object{"text": strings.Repeat("x", 2<<20)}))
 	f.wantResult("large", "Recorded 2097152 characters.")
 	f.ask("invalid", call("record", object{}))
