@@ -22,7 +22,6 @@ var settings = []string{
 	"workspace", "sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout", "skill-dir",
 	"slots", "max-sessions", "replicas", "lease", "heartbeat", "silence", "drain", "metrics-listen", "log-format", "log-level",
 	"monitor", "system-nats", "system-creds",
-	"slots", "max-sessions", "replicas", "lease", "heartbeat", "silence", "drain",
 }
 
 // paths are the settings that name a file or a folder.
