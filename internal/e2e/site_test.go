@@ -108,6 +108,10 @@ func reservePort(t testing.TB) string {
 
 // service starts one program of a fleet. Only the gateway gets the key.
 func (s *site) service(name string, more ...string) *testbed.Process {
+	return testbed.Start(s.t, s.serviceCommand(name, more...))
+}
+
+func (s *site) serviceCommand(name string, more ...string) testbed.Command {
 	c := testbed.Command{Path: testbed.Program(s.t, name), Args: []string{"--nats", s.url}}
 	switch name {
 	case "nats-server":
@@ -118,7 +122,7 @@ func (s *site) service(name string, more ...string) *testbed.Process {
 		c.Args = append(c.Args, "--workspace", s.workspace)
 	}
 	c.Args = append(c.Args, more...)
-	return testbed.Start(s.t, c)
+	return c
 }
 
 // launch starts programs one after another, each once the last is ready or waits for NATS.
