@@ -15,10 +15,10 @@ linters:
         # The core knows no transport and no provider, so a simulation runs the code that a fleet does.
         core:
           files:
-            - "**/pkg/{llm,tool,events,loop,harness,index,skills}/**"
+            - "**/pkg/{llm,tool,events,loop,harness,index,skills,telemetry}/**"
             - "**/pkg/session/*.go"
             - "**/pkg/session/{jsonl,memory,sqlite,storetest}/**"
-            - "**/internal/{codec,deferral,disk,effect,lines,markdown,pi,summary,tokens}/**"
+            - "**/internal/{codec,deferral,disk,effect,lines,markdown,observe,pi,summary,tokens}/**"
             - "!$test"
           deny:
             - pkg: github.com/nats-io
@@ -35,11 +35,20 @@ linters:
               desc: the core imports no provider SDK
             - pkg: github.com/pinion/pinion/pkg/provider
               desc: the core imports no provider SDK
+        # The library reports through pkg/telemetry, so that its users choose their own vendor.
+        vendors:
+          files:
+            - "!**/internal/monitor/**"
+          deny:
+            - pkg: go.opentelemetry.io
+              desc: only internal/monitor knows OpenTelemetry
+            - pkg: github.com/prometheus
+              desc: only internal/monitor knows Prometheus
         # SQLite is large, so a program links it only if it asks for that store or for the index.
         sqlite:
           files:
             - "!**/pkg/{index,session/sqlite}/**"
-            - "!**/internal/cli/**"
+            - "!**/internal/{action,api,cli}/**"
             - "!**/examples/**"
             - "!$test"
           deny:

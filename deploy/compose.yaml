@@ -8,6 +8,15 @@ x-service: &service
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+x-monitored: &monitored
+  PINION_METRICS_LISTEN: ":9464"
+  PINION_LOG_FORMAT: json
+  OTEL_EXPORTER_OTLP_ENDPOINT:
+
+x-ready: &ready
+  test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9464/readyz"]
+  interval: 10s
+
 services:
   nats:
     <<: *service
@@ -24,14 +33,18 @@ services:
   orchestrator:
     <<: *service
     command: [orchestrator, --nats, "nats://nats:4222", --nats-user, orchestrator]
+    healthcheck: *ready
     environment:
+      <<: *monitored
       PINION_NATS_PASSWORD: ${PINION_ORCHESTRATOR_PASSWORD:?}
     deploy: {replicas: 2}
 
   gateway:
     <<: *service
     command: [llmgateway, --nats, "nats://nats:4222", --nats-user, gateway, --drain, 10m]
+    healthcheck: *ready
     environment:
+      <<: *monitored
       PINION_NATS_PASSWORD: ${PINION_GATEWAY_PASSWORD:?}
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
@@ -46,7 +59,9 @@ services:
   worker:
     <<: *service
     command: [toolworker, --nats, "nats://nats:4222", --nats-user, worker, --drain, 10m, --workspace, /workspace, --data, /data]
+    healthcheck: *ready
     environment:
+      <<: *monitored
       PINION_NATS_PASSWORD: ${PINION_WORKER_PASSWORD:?}
     networks: [workers]
     # The workers share saved output too, since any of them may get the call that reads it.
@@ -55,7 +70,7 @@ services:
     deploy: {replicas: 2}
 
 networks:
-  # It has no way out, so workers reach only NATS and each other.
+  # It has no way out, so workers reach only NATS and each other. Prometheus and a collector have to join it.
   workers: {internal: true}
 
 volumes:
