@@ -49,9 +49,7 @@ func (a *app) showCommand() *cobra.Command {
 
 func printHistory(cmd *cobra.Command, t *target, history *client.History, state string) error {
 	out := bufio.NewWriter(cmd.OutOrStdout())
-	section := func(heading, body string) {
-		_, _ = fmt.Fprintf(out, "[%s]\n%s\n", oneLine(heading, 200), indent(body, "  ")) // Flush has the error.
-	}
+	section := func(heading, body string) { printSection(out, heading, body) }
 	for _, entry := range history.Entries {
 		section(describe(&entry))
 	}
@@ -76,6 +74,10 @@ func printHistory(cmd *cobra.Command, t *target, history *client.History, state 
 	section(state, asLines(status.Waiting)+
 		fmt.Sprintf("The session has used %d input and %d output tokens.", used.Input+used.CacheRead+used.CacheWrite, used.Output))
 	return out.Flush()
+}
+
+func printSection(out *bufio.Writer, heading, body string) {
+	_, _ = fmt.Fprintf(out, "[%s]\n%s\n", oneLine(heading, 200), indent(body, "  ")) // Flush has the error.
 }
 
 func describe(e *session.Entry) (heading, body string) {

@@ -71,6 +71,8 @@ func Explain(ctx context.Context, o Options) (*Report, error) {
 	case len(r.Waits) > 0, h.hasLane:
 	case h.exists():
 		return nil, fmt.Errorf("lane %s of session %s %w", o.Lane, o.Session, harness.ErrNotFound)
+	case now != nil && now.bare && o.RouteEnded == nil:
+		return nil, fmt.Errorf("session %s %w: no orchestrator has run on this NATS server yet, and commands wait until one does", o.Session, harness.ErrNotFound)
 	default:
 		return nil, fmt.Errorf("session %s %w", o.Session, harness.ErrNotFound)
 	}

@@ -20,6 +20,8 @@ type present struct {
 	// sight is nil if no owner answers, and wake if none has the session or was asked for.
 	sight *effect.Sight
 	wake  *wire.StandingWake
+	// bare says that no orchestrator has made the streams yet.
+	bare bool
 	// pools has the tools of each that was asked, and nil for one without a worker.
 	pools map[string][]string
 }
@@ -35,6 +37,9 @@ func look(ctx context.Context, conn *wire.Conn, id string) (p *present, err erro
 		if p.wake, err = conn.Woken(ctx, id); p.wake == nil || !unheard || !effect.Pause(ctx) {
 			break
 		}
+	}
+	if p.bare = errors.Is(err, wire.ErrNoStream); p.bare {
+		err = nil
 	}
 	return p, errors.Join(err, ctx.Err())
 }

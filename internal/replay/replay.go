@@ -28,7 +28,7 @@ func Play(ctx context.Context, o Options, visit func(*session.State, *session.Co
 	if err := o.Check(ctx); err != nil {
 		return nil, err
 	}
-	log, begun := session.New(o.Store, o.Session), false
+	log, begun := session.New(readAhead{o.Store}, o.Session), false
 	for c, err := range log.ReadCommits(ctx) {
 		switch {
 		case err != nil:

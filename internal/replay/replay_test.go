@@ -64,40 +64,60 @@ func TestPaceKeepsTheTimesWithinARunAndSkipsThoseBetween(t *testing.T) {
 	})
 }
 
-func TestReplayNeverJoinsADeletedSessionToTheNextOfItsID(t *testing.T) {
+func TestReplayTellsADeletionFromTheEndOfALog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := new(memory.Store)
-		o, deleted := record(t, store), false
-		o.Store = stepwise{store}
-		_, err := replay.Play(t.Context(), o, func(*session.State, *session.Commit) error {
-			if !deleted {
-				deleted = true
-				must(t, harness.Delete(t.Context(), store, "s"))
-				record(t, store)
+		o, ignore := record(t, store), func(*session.State, *session.Commit) error { return nil }
+		o.Store = interrupted{store, func() {
+			if err := harness.Delete(t.Context(), store, "s"); err != nil {
+				t.Error(err)
 			}
-			return nil
-		})
-		if err == nil || !strings.Contains(err.Error(), "deleted while") {
+		}}
+		if _, err := replay.Play(t.Context(), o, ignore); err == nil || !strings.Contains(err.Error(), "deleted while") {
 			t.Errorf("a replay across a deletion: %v", err)
 		}
+		o = record(t, store)
 		o.Until = 1
-		if _, err := replay.Play(t.Context(), o, nil); !errors.Is(err, harness.ErrNotFound) {
-			t.Errorf("a replay up to a commit of the deleted session: %v", err)
+		if _, err := replay.Play(t.Context(), o, ignore); !errors.Is(err, harness.ErrNotFound) {
+			t.Errorf("a replay of the id's next session, up to a commit of the deleted one: %v", err)
 		}
 	})
 }
 
-// A stepwise store looks anew for each record, as one on a network does for each batch.
-type stepwise struct{ session.Store }
+// An interrupted store has something happen after a log's first record, as may one that reads in batches.
+type interrupted struct {
+	session.Store
+	happen func()
+}
 
-func (s stepwise) Read(ctx context.Context, id string, after session.Position) iter.Seq2[session.Record, error] {
+func (s interrupted) Read(ctx context.Context, id string, after session.Position) iter.Seq2[session.Record, error] {
+	if after != 0 {
+		return s.Store.Read(ctx, id, after)
+	}
 	return func(yield func(session.Record, error) bool) {
-		for more := true; more; {
-			more = false
-			for record, err := range s.Store.Read(ctx, id, after) {
-				after, more = record.Position, yield(record, err)
-				break
+		for first, err := range s.Store.Read(ctx, id, 0) {
+			if s.happen(); yield(first, err) {
+				s.Store.Read(ctx, id, first.Position)(yield)
 			}
+			return
 		}
 	}
+}
+
+func TestLogOfManyChunksIsPlayedInOrderAndCanBeLeftEarly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { // It fails if a reader is left behind.
+		o := record(t, new(memory.Store))
+		log := session.New(o.Store, "s")
+		must(t, log.CatchUp(t.Context(), nil))
+		for range 40 {
+			must(t, log.Commit(t.Context(), &session.Commit{Registers: map[string]*session.Register{"large": {Data: make([]byte, 200<<10)}}}))
+		}
+		for _, o.Until = range []uint64{1, log.Commits} {
+			played := uint64(0)
+			state, err := replay.Play(t.Context(), o, func(*session.State, *session.Commit) error { played++; return nil })
+			if err != nil || played != o.Until || state.Commits != o.Until {
+				t.Errorf("%d commits were played, and then %v; want %d", played, err, o.Until)
+			}
+		}
+	})
 }

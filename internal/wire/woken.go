@@ -2,7 +2,6 @@ package wire
 
 import (
 	"context"
-	"errors"
 	"time"
 )
 
@@ -15,9 +14,5 @@ type StandingWake struct {
 
 // Woken returns the wake of a session that has an owner or needs one, and otherwise nil.
 func (c *Conn) Woken(ctx context.Context, session string) (*StandingWake, error) {
-	wake, err := askLeader[StandingWake](ctx, c, wakesStream, map[string]any{"last_by_subj": wakeSubject(session)})
-	if errors.Is(err, ErrNoStream) {
-		err = nil
-	}
-	return wake, err
+	return askLeader[StandingWake](ctx, c, wakesStream, map[string]any{"last_by_subj": wakeSubject(session)})
 }
