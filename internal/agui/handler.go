@@ -1,12 +1,29 @@
 // Package agui serves sessions to front ends that speak AG-UI 1.0.
+//
+// A front end posts the whole conversation with each run, but here the session's log is the truth. So a request
+//
+//  1. reads the session as a thread of AG-UI messages,
+//  2. plans the commands for what the post adds to that, and sends them,
+//  3. streams the run, and corrects the front end wherever its copy differs.
+//
+// Nothing is kept between requests, so any server can take the next one.
 package agui
 
 import (
 	"context"
 	"errors"
+	"iter"
 	"net/http"
+	"time"
 
+	"github.com/pinion/pinion/internal/sse"
 	"github.com/pinion/pinion/pkg/client"
+)
+
+const (
+	protocolVersion = "1.0"
+	keepAlive       = 15 * time.Second
+	stallLimit      = time.Minute
 )
 
 // ErrInvalid is the cause of every error for which the request itself is to blame.
@@ -21,6 +38,35 @@ type Handler struct {
 	Fail func(w http.ResponseWriter, r *http.Request, err error)
 }
 
+// ServeHTTP never aborts a run: a front end that was stopped looks the same as one that has lost its network.
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	h.Fail(w, r, errors.ErrUnsupported)
+	if err := h.serve(r.Context(), w, r); err != nil {
+		h.Fail(w, r, err)
+	}
+}
+
+func (h *Handler) serve(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
+	in, err := readInput(r.Body)
+	if err != nil {
+		return err
+	}
+	// The watch starts before any command is sent, so that it has the first deltas.
+	next, stop := iter.Pull2(h.Client.Watch(ctx, in.session(), client.FromSnapshot))
+	defer stop()
+	first, err, _ := next()
+	if err != nil {
+		return err
+	}
+	run := newRun(in, h.Client.Session(in.session()), first.Snapshot)
+	commands, err := run.plan()
+	if err == nil {
+		err = run.send(ctx, h, commands)
+	}
+	if err != nil {
+		return err
+	}
+	stream := sse.Open(w, keepAlive, stallLimit)
+	defer stream.Close()
+	run.stream(ctx, next, stream)
+	return nil
 }
