@@ -41,6 +41,8 @@ func briefly(value any) any {
 	switch v := value.(type) {
 	case string:
 		return shorten(v, lineWidth)
+	case json.RawMessage:
+		return shorten(string(v), lineWidth)
 	case json.Number:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: string(v)}
 	case []any:

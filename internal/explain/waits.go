@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/harness"
 )
 
@@ -73,7 +74,10 @@ func (q *inquiry) absence(waits []Wait, commanded bool) *Wait {
 		start = "Nothing serves the data folder. Carry on with: " + q.command("resume")
 	}
 	// A person or a timer stands in for the owner of a run that has nothing else to wait for.
-	needsOwner := slices.ContainsFunc(waits, func(w Wait) bool { return w.Kind != Approval && w.Kind != Subagent && !w.Until.After(q.time) })
+	// A timer that is due takes a moment to wake one.
+	needsOwner := slices.ContainsFunc(waits, func(w Wait) bool {
+		return w.Kind != Approval && w.Kind != Subagent && q.time.Sub(w.Until) > effect.DefaultLease
+	})
 	switch last := q.log.Updated.UTC(); {
 	case q.ended():
 		return &Wait{

@@ -16,7 +16,7 @@ type Register struct {
 	// Commit is the one as of which it has the value.
 	Commit uint64 `json:"commit"`
 	Key    string `json:"key"`
-	// Value is as package json decodes into any, with [json.Number] for numbers.
+	// Value is as package json decodes into any, with [json.Number] for numbers and [json.RawMessage] for what was stored as JSON.
 	Value any `json:"value"`
 }
 
@@ -64,7 +64,10 @@ func untagged(value any) any {
 	case map[string]any:
 		for key, inner := range v {
 			switch key {
-			case "$json", "$text", "$time":
+			case "$json":
+				text, _ := json.Marshal(inner) // It has just been decoded.
+				return json.RawMessage(text)
+			case "$text", "$time":
 				return inner
 			case "$msgpack":
 				return untagged(inner)
