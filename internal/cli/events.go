@@ -51,7 +51,6 @@ No stored event is left out or printed twice, whatever is killed meanwhile. Watc
 			if err != nil {
 				return err
 			}
-			defer d.close()
 			return w.untilSignal(cmd, d)
 		},
 	}
@@ -80,11 +79,12 @@ func (w *watcher) choose(args []string) error {
 	return session.CheckName("session", w.session)
 }
 
-// untilSignal takes a signal or a closed pipe for the normal end, and leaves a data folder in good order.
+// untilSignal takes a signal or a closed pipe for the normal end, and closes d.
 func (w *watcher) untilSignal(cmd *cobra.Command, d *deployment) (err error) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	defer d.close() // Before stop, since timeout(1) sends its signal twice.
 	ended := make(chan error, 1)
 	go func() { ended <- w.watch(ctx, d, cmd.OutOrStdout()) }()
 	select {

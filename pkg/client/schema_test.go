@@ -56,9 +56,10 @@ func (s *specimen) reach(kind events.Type) *client.Update {
 	return &s.screen.last
 }
 
-func (s *specimen) ask(settings client.Settings) {
+func (s *specimen) ask(with client.Settings) {
 	cmd := prompt("go")
-	cmd.Settings, cmd.Settings.Model = settings, cmd.Settings.Model
+	with.Model = settings.Model
+	cmd.Settings = with
 	s.send(cmd)
 }
 
