@@ -2,19 +2,16 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/action"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/embedded"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/harness"
 )
-
-// abortPatience bounds the wait for an aborted run's end, after which the lane takes a prompt again.
-const abortPatience = 5 * time.Second
 
 func (a *app) abortCommand() *cobra.Command {
 	var t target
@@ -31,14 +28,14 @@ func (a *app) abortCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				patience := abortPatience
+				patience := action.AbortPatience
 				if lane.deferred {
 					patience += effect.DefaultSilence // This process may be the one that has to tell the provider.
 				}
 				switch receipt, err := lane.Send(cmd.Context(), client.Command{Kind: harness.Abort, Route: route}); {
 				case err != nil:
 					return err
-				case !awaitIdle(cmd.Context(), lane.Lane, patience):
+				case !action.AwaitIdle(cmd.Context(), lane.Lane, patience):
 					cmd.PrintErrln("The abort is stored, and the run ends once its worker or gateway answers or is given up.")
 				case receipt.Running:
 					cmd.PrintErr(asLines("Aborted." + lane.uncancelled(cmd.Context())))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/action"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/events"
@@ -84,7 +85,7 @@ func abortUnseen(ctx context.Context, lane *client.Lane, v view, underWay bool) 
 		defer cancel()
 	}
 	if _, err := lane.Abort(ctx); err == nil {
-		awaitIdle(ctx, lane, abortPatience)
+		action.AwaitIdle(ctx, lane, action.AbortPatience)
 	}
 }
 

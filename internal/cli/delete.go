@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -62,14 +61,10 @@ func (a *app) deleteAll(cmd *cobra.Command, d *deployment, t target, ids []strin
 		failures []string
 	)
 	for _, t.session = range ids {
-		err := harness.Delete(cmd.Context(), d.patientStore(), t.session)
-		if err == nil {
+		gone, err := d.Delete(cmd.Context(), t.session)
+		if gone {
 			deleted = append(deleted, copyRecord{ID: t.session})
 			cmd.PrintErrf("Deleted session %s.\n", t.session)
-		}
-		// An earlier deletion may have been interrupted just before this step.
-		if err == nil || errors.Is(err, harness.ErrNotFound) {
-			err = cmp.Or(a.forget(cmd, d, t.session), err)
 		}
 		if errors.Is(err, loop.ErrBusy) {
 			err = fmt.Errorf("%w, with: %s", err, d.abortLine(cmd, &t))

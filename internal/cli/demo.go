@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/action"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/demo"
 	"github.com/pinion/pinion/internal/sandbox"
@@ -61,7 +62,7 @@ func (a *app) demo(cmd *cobra.Command, project string, asJSON bool) error {
 	if order.Route, err = d.execute(cmd.Context(), demo.Model{}, d.tools.Tools()); err != nil {
 		return err
 	}
-	t := &target{session: "demo-" + newSessionID(), lane: session.MainLane, flags: cmd.Flags()}
+	t := &target{session: "demo-" + action.NewSessionID(), lane: session.MainLane, flags: cmd.Flags()}
 	lane := d.Session(t.session)
 	cmd.PrintErrf("\nPrompt: %s\n", demo.Prompt)
 	if err := attend(cmd, lane, lane.Run, order, newView(cmd, t, asJSON, true), nil); err != nil {

@@ -10,9 +10,11 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/action"
 	"github.com/pinion/pinion/internal/agents"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/embedded"
+	"github.com/pinion/pinion/internal/monitor"
 	"github.com/pinion/pinion/internal/toolbox"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/llm"
@@ -29,7 +31,7 @@ const (
 
 // A deployment is a command's connection, and the services that it runs itself.
 type deployment struct {
-	*client.Client
+	*action.Deployment
 	conn   *nats.Conn
 	config *command.Config
 	// folder is nil when the server is not embedded.
@@ -38,6 +40,9 @@ type deployment struct {
 	// tools is nil until they are opened.
 	tools  *toolbox.Box
 	notice func(sentence string)
+	// traces is nil unless a command that is no service runs sessions, and its environment asks for traces.
+	traces   *monitor.Traces
+	warnings *slog.Logger
 }
 
 // connect starts no service.
@@ -55,13 +60,20 @@ func (a *app) connect(cmd *cobra.Command) (_ *deployment, err error) {
 		return nil, err
 	}
 	d.services.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError}))
-	d.Client = client.New(d.conn)
-	d.notice, d.Notice = notice, notice
-	if d.folder != nil {
-		// The client's advice is for a fleet, and here there is nothing to start.
-		d.Notice = func(string) { notice("Waiting, because " + d.folder.Outage() + ".") }
-	}
+	d.warnings = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	d.Deployment, d.notice = action.On(d.conn, d.folder, notice), notice
+	d.Index.Path = a.indexPath(cmd)
 	return d, nil
+}
+
+func read[T any](ctx context.Context, d *deployment, try func(context.Context) (T, error)) (T, error) {
+	return action.Read(ctx, d.Deployment, try)
+}
+
+// reportTo makes the deployment that of a service. It comes before anything is started.
+func (d *deployment) reportTo(mon *monitor.Monitor) {
+	mon.Connected(d.conn)
+	d.services.Log, d.services.Telemetry, d.services.Monitor = mon.Log, mon, mon
 }
 
 // orchestrate makes sure that commands get answers. A fleet has orchestrators of its own.
@@ -73,10 +85,15 @@ func (d *deployment) orchestrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if d.services.Telemetry == nil {
+		if d.traces = monitor.OpenTraces("pinion", d.warnings); d.traces != nil {
+			d.services.Telemetry = d.traces
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if err := d.services.Orchestrate(ctx, d.folder, defined); err != nil {
-		return fmt.Errorf("%w; %s", err, d.outage())
+		return fmt.Errorf("%w; %w", err, d.Outage())
 	}
 	return nil
 }
@@ -115,6 +132,7 @@ func (d *deployment) close() {
 	} else {
 		d.conn.Close()
 	}
+	d.traces.Close()
 	d.tools.Close() // Last, since an MCP server may take seconds, and guests wait for the folder's next host.
 }
 

@@ -72,10 +72,10 @@ func (a *app) export(cmd *cobra.Command, t *target, asMarkdown bool, out io.Writ
 	}
 	if !asMarkdown {
 		defer d.close()
-		return harness.Export(cmd.Context(), d.patientStore(), t.session, printableLines{out})
+		return harness.Export(cmd.Context(), d.PatientStore(), t.session, printableLines{out})
 	}
 	var page strings.Builder
-	err = harness.ExportMarkdown(cmd.Context(), d.patientStore(), t.session, t.lane, &page)
+	err = harness.ExportMarkdown(cmd.Context(), d.PatientStore(), t.session, t.lane, &page)
 	d.close() // A pager must not keep the data folder's server waiting.
 	if err == nil {
 		_, err = io.WriteString(out, command.Printable(page.String()))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,9 +11,6 @@ import (
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/pkg/session"
 )
-
-// startName stands for the place before every entry.
-const startName = "start"
 
 func (a *app) nameCommand() *cobra.Command {
 	return a.factCommand(session.FactName, "Name a session", "SESSION", "NAME")
@@ -56,25 +52,9 @@ func (a *app) factCommand(kind session.FactKind, summary string, params ...strin
 	return cmd
 }
 
-// entryNamed returns the id of the entry that has this label. Any other name is taken for an id, which the session checks.
 func (d *deployment) entryNamed(ctx context.Context, t *target, name string) (string, error) {
 	if name == "" { // An unset shell variable must not pass for the start.
 		return "", command.Usage(errors.New("the entry is empty; give an id or a label, which this shows: " + t.line("tree")))
 	}
-	facts, err := read(ctx, d, d.Lane(t.session, t.lane).Facts)
-	var ids []string
-	for id, label := range facts.Labels {
-		if label == name {
-			ids = append(ids, id)
-		}
-	}
-	switch slices.Sort(ids); {
-	case len(ids) > 1:
-		return "", fmt.Errorf("several entries have the label %.80q; name one of: %s", name, strings.Join(ids, ", "))
-	case len(ids) == 1:
-		return ids[0], nil
-	case name == startName:
-		return "", err
-	}
-	return name, err
+	return d.EntryNamed(ctx, t.session, name)
 }

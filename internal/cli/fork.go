@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/action"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/session"
@@ -29,7 +30,7 @@ the workspace stay as they are.`,
 		Args:    command.Takes("SESSION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("to") {
-				f.To = newSessionID()
+				f.To = action.NewSessionID()
 			}
 			if err := cmp.Or(t.choose(args[0]), command.Usage(session.CheckName("session", f.To))); err != nil {
 				return err
@@ -46,7 +47,7 @@ the workspace stay as they are.`,
 				}
 				f.Entry = cmp.Or(f.Entry, at) // A fork of nothing is a new session.
 			}
-			lane, err := harness.Fork(cmd.Context(), d.patientStore(), f)
+			lane, err := harness.Fork(cmd.Context(), d.PatientStore(), f)
 			if err != nil {
 				return t.cure(cmd, explainTaken(err, "--to"))
 			}

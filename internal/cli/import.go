@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/action"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/session"
@@ -43,7 +44,7 @@ With - as FILE, standard input is read. A bad file imports nothing.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("session") {
-				t.session = newSessionID()
+				t.session = action.NewSessionID()
 			}
 			defaults, err := r.importDefaults(cmd)
 			if err := cmp.Or(t.choose(t.session), t.refuseLane("a file brings its own lanes"), err); err != nil {
@@ -104,10 +105,10 @@ func (a *app) importFile(cmd *cobra.Command, id string, file io.Reader, defaults
 		return nil, err
 	}
 	defer d.close()
-	if err := d.makeStreams(cmd.Context()); err != nil {
+	if err := d.MakeStreams(cmd.Context()); err != nil {
 		return nil, err
 	}
-	return harness.Import(cmd.Context(), d.patientStore(), id, file, defaults)
+	return harness.Import(cmd.Context(), d.PatientStore(), id, file, defaults)
 }
 
 // describeImport tells the user what the file has decided for them.

@@ -3,15 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/action"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/preset"
 	"github.com/pinion/pinion/pkg/client"
@@ -45,7 +44,7 @@ the run. If this command is killed, carry on with: pinion resume SESSION`,
   git diff | pinion run "review this change" -`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("session") {
-				r.session = newSessionID()
+				r.session = action.NewSessionID()
 			}
 			if err := cmp.Or(r.choose(r.session), r.check(cmd, a.embeds() && !detach)); err != nil {
 				return err
@@ -74,8 +73,6 @@ the run. If this command is killed, carry on with: pinion resume SESSION`,
 	return cmd
 }
 
-func newSessionID() string { return strings.ToLower(rand.Text()[:10]) }
-
 func (r *runner) run(cmd *cobra.Command, order client.Command, detach bool) error {
 	d, err := r.connect(cmd)
 	if err != nil {
@@ -87,7 +84,7 @@ func (r *runner) run(cmd *cobra.Command, order client.Command, detach bool) erro
 	var stored *client.Settings
 	if cmd.Flags().Changed("session") {
 		stored, err = read(ctx, d, func(ctx context.Context) (*client.Settings, error) {
-			return preset.Remembered(ctx, d.Client, r.session, r.lane)
+			return preset.Remembered(ctx, lane)
 		})
 		if err != nil {
 			return err
@@ -113,7 +110,7 @@ func whenIdle(lane *client.Lane) runFunc {
 	return func(ctx context.Context, order client.Command) iter.Seq2[events.Event, error] {
 		return func(yield func(events.Event, error) bool) {
 			for e, err := range lane.Run(ctx, order) {
-				if errors.Is(err, loop.ErrBusy) && awaitIdle(ctx, lane, endingPatience) {
+				if errors.Is(err, loop.ErrBusy) && action.AwaitIdle(ctx, lane, endingPatience) {
 					lane.Run(ctx, order)(yield)
 					return
 				}

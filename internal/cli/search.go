@@ -1,26 +1,22 @@
 package cli
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/action"
 	"github.com/pinion/pinion/internal/command"
-	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/index"
 	"github.com/pinion/pinion/pkg/session"
 )
 
-const defaultHits = 50
-
 func (a *app) searchCommand() *cobra.Command {
 	var (
 		id     string
-		most   = limit[int]{defaultHits}
+		most   = limit[int]{action.DefaultHits}
 		asJSON bool
 	)
 	cmd := &cobra.Command{
@@ -45,17 +41,12 @@ func (a *app) searchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			filter := index.Filter{Session: id}
-			if most.value > 0 {
-				filter.Limit = most.value + 1 // To tell whether there are more.
-			}
-			hits, err := a.search(cmd, d, text, filter)
+			hits, more, err := d.Search(cmd.Context(), text, index.Filter{Session: id, Limit: most.value})
 			d.close() // A pager must not keep the data folder's server waiting.
 			if err != nil {
 				return withCure(cmd, err)
 			}
-			if most.value > 0 && len(hits) > most.value {
-				hits = hits[:most.value]
+			if more {
 				defer cmd.PrintErrln("There are more matches; see them all with --limit none.")
 			}
 			return printHits(cmd, hits, asJSON)
@@ -65,25 +56,6 @@ func (a *app) searchCommand() *cobra.Command {
 	cmd.Flags().Var(&most, "limit", "print at most this `number` of matches, or none for all")
 	jsonFlag(cmd, &asJSON, "the matches")
 	return cmd
-}
-
-// search does not let a session that cannot be searched pass for one without a match.
-func (a *app) search(cmd *cobra.Command, d *deployment, text string, filter index.Filter) ([]index.Hit, error) {
-	hits, err := read(cmd.Context(), d, func(ctx context.Context) ([]index.Hit, error) {
-		return a.indexOf(cmd, d).Search(ctx, text, filter)
-	})
-	if err != nil || len(hits) > 0 || filter.Session == "" {
-		return hits, err
-	}
-	switch list, err := a.listSessions(cmd, d, filter); {
-	case err != nil:
-		return nil, err
-	case len(list) == 0:
-		return nil, fmt.Errorf("session %s %w", filter.Session, client.ErrNotFound)
-	case list[0].Problem != "":
-		return nil, fmt.Errorf("session %s is set aside: %s", filter.Session, list[0].Problem)
-	}
-	return nil, nil
 }
 
 func printHits(cmd *cobra.Command, hits []index.Hit, asJSON bool) error {

@@ -26,7 +26,7 @@ func (a *app) sessionsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			list, err := a.listSessions(cmd, d, index.Filter{Limit: most.value})
+			list, err := d.List(cmd.Context(), index.Filter{Limit: most.value})
 			d.close() // A pager must not keep the data folder's server waiting.
 			switch {
 			case err != nil:

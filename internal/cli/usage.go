@@ -12,7 +12,6 @@ import (
 
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/ledger"
-	"github.com/pinion/pinion/pkg/index"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -42,7 +41,7 @@ func (a *app) usageCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = a.sumLedgers(cmd, d, sums, args)
+			err = d.Sum(cmd.Context(), sums, args...)
 			d.close() // A pager must not keep the data folder's server waiting.
 			if err != nil {
 				return withCure(cmd, err)
@@ -63,20 +62,6 @@ func takesOptional(name string) cobra.PositionalArgs {
 		}
 		return command.Takes(name)(cmd, args)
 	}
-}
-
-// sumLedgers adds the sessions with the given ids to sums, or else all that there are.
-func (a *app) sumLedgers(cmd *cobra.Command, d *deployment, sums *ledger.Tally, ids []string) error {
-	if len(ids) == 0 {
-		list, err := a.listSessions(cmd, d, index.Filter{})
-		if err != nil {
-			return err
-		}
-		for _, s := range slices.DeleteFunc(list, func(s index.Summary) bool { return s.Problem == "" && s.Updated.Before(sums.Since) }) {
-			ids = append(ids, s.ID)
-		}
-	}
-	return sums.Read(cmd.Context(), d.Client, ids, d.retry)
 }
 
 func printUsage(cmd *cobra.Command, sums *ledger.Tally, asJSON bool) error {
@@ -126,16 +111,5 @@ func cellsOf(l *ledger.Line) (cells []string) {
 	for _, n := range []int64{l.Rows, l.Input, l.Output, l.CacheRead, l.CacheWrite} {
 		cells = append(cells, strconv.FormatInt(n, 10))
 	}
-	cost := fmt.Sprintf("$%.4f", l.KnownCost)
-	if l.KnownCost > 0 && l.KnownCost < 0.001 {
-		cost = fmt.Sprintf("$%.6f", max(l.KnownCost, 1e-6)) // What cost something never looks free.
-	}
-	switch {
-	case l.Cost != nil:
-	case l.KnownCost == 0:
-		cost = "unknown"
-	default:
-		cost += " + unknown"
-	}
-	return append(cells, cost)
+	return append(cells, command.Dollars(l.KnownCost, l.Cost != nil))
 }

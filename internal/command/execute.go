@@ -31,6 +31,9 @@ func Usage(err error) error {
 	return usageError{err}
 }
 
+// IsUsage reports whether err has the mark of [Usage].
+func IsUsage(err error) bool { return errors.As(err, new(usageError)) }
+
 // Execute runs a program, prints its error as one line, and returns its exit status.
 func Execute(root *cobra.Command) int {
 	parsed := false
@@ -48,7 +51,7 @@ func Execute(root *cobra.Command) int {
 	status, text := ExitFailed, strings.Join(strings.Fields(err.Error()), " ")
 	if !parsed {
 		status, text = ExitUsage, fmt.Sprintf("%s; see %s --help", text, cmd.CommandPath())
-	} else if errors.As(err, new(usageError)) {
+	} else if IsUsage(err) {
 		status, text = ExitUsage, text+sourcesOf(text, cmd.Flags())
 	} else if errors.Is(err, loop.ErrAborted) {
 		status = ExitAborted

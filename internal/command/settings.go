@@ -21,7 +21,7 @@ var settings = []string{
 	"agent", "subagents", "context-window", "reserve-tokens", "keep-recent-tokens",
 	"workspace", "sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout", "skill-dir",
 	"slots", "max-sessions", "replicas", "lease", "heartbeat", "silence", "drain", "metrics-listen", "log-format", "log-level",
-	"monitor", "system-nats", "system-creds",
+	"monitor", "system-nats", "system-creds", "allow-host", "allow-origin",
 }
 
 // paths are the settings that name a file or a folder.

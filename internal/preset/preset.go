@@ -9,8 +9,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/session"
 )
 
 const systemPrompt = `You are a coding agent working in a project folder. Use the tools to look at files, change them and run commands.
@@ -36,15 +36,21 @@ type Plan struct {
 func (p *Plan) Pool() string { return cmp.Or(p.After.Pool, harness.DefaultPool) }
 
 // Remembered returns the settings that a lane has or would inherit, or nil in a new session.
-func Remembered(ctx context.Context, c *client.Client, id, lane string) (*harness.Settings, error) {
-	status, err := c.Lane(id, lane).Status(ctx)
-	if errors.Is(err, harness.ErrNotFound) {
-		status, err = c.Session(id).Status(ctx)
+func Remembered(ctx context.Context, lane *harness.Lane) (*harness.Settings, error) {
+	status, err := lane.Status(ctx)
+	if !errors.Is(err, harness.ErrNotFound) {
+		return &status.Settings, err
+	}
+	lanes, err := lane.Lanes(ctx)
+	for i := range lanes {
+		if lanes[i].Name == session.MainLane {
+			return &lanes[i].Settings, nil
+		}
 	}
 	if errors.Is(err, harness.ErrNotFound) {
-		return nil, nil
+		err = nil
 	}
-	return &status.Settings, err
+	return nil, err
 }
 
 // Changes returns those, agents aside, to a lane that has the settings in stored, or that is new if that is nil.

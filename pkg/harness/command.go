@@ -91,6 +91,9 @@ func (o *owner) obey(l *lane, cmd *Command) Reply {
 	// A compaction can be aborted, but takes nothing from a queue.
 	live := !idle && !l.aborted() && (l.machine.Running() || cmd.Kind == Abort)
 
+	if cmd.Kind == Clear {
+		reply.Cleared = l.machine.Queued(cmd.Queue)
+	}
 	settings, err := cmd.SettingsAfter(before, o.agents(cmd.Agents))
 	if l.configure(settings); err == nil {
 		err = o.apply(l, cmd)

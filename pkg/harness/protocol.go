@@ -90,6 +90,8 @@ type Reply struct {
 	Running bool `json:"running"`
 	// Entry is the id of the entry that [AddEntry] has added.
 	Entry string `json:"entry"`
+	// Cleared are the messages that [Clear] has taken out of their queue, oldest first.
+	Cleared []llm.Message `json:"cleared"`
 
 	Code  string `json:"code"`
 	Error string `json:"error"`

@@ -1,4 +1,4 @@
-package cli
+package action
 
 import (
 	"context"
@@ -18,10 +18,12 @@ const (
 	readPatience = 15 * time.Second
 	// pollEvery is how often a lane is looked at while its run is about to end.
 	pollEvery = 25 * time.Millisecond
+	// AbortPatience bounds the wait for an aborted run's end, after which the lane takes a prompt again.
+	AbortPatience = 5 * time.Second
 )
 
-// read tries again what failed only because a server was leaving, which is routine on a shared data folder.
-func read[T any](ctx context.Context, d *deployment, try func(context.Context) (T, error)) (T, error) {
+// Read tries again what failed only because a server was leaving, which is routine on a shared data folder.
+func Read[T any](ctx context.Context, d *Deployment, try func(context.Context) (T, error)) (T, error) {
 	for began, told := time.Now(), false; ; {
 		reconnects := d.conn.Stats().Reconnects
 		value, err := try(ctx)
@@ -36,31 +38,36 @@ func read[T any](ctx context.Context, d *deployment, try func(context.Context) (
 			return value, err
 		}
 		if time.Since(began) >= readPatience || !effect.Pause(ctx) {
-			return value, fmt.Errorf("%w; %s", err, d.outage())
+			return value, fmt.Errorf("%w; %w", err, d.Outage())
 		}
 		if !told && time.Since(began) >= readPatience/5 {
 			told = true
-			d.Notice("Waiting, because " + d.outage() + ".")
+			d.Notice("Waiting, because " + string(d.Outage()) + ".")
 		}
 	}
 }
 
-// retry is [read] for a try that keeps its own result.
-func (d *deployment) retry(ctx context.Context, try func(context.Context) error) error {
-	_, err := read(ctx, d, func(ctx context.Context) (any, error) { return nil, try(ctx) })
+// Retry is [Read] for a try that keeps its own result.
+func (d *Deployment) Retry(ctx context.Context, try func(context.Context) error) error {
+	_, err := Read(ctx, d, func(ctx context.Context) (any, error) { return nil, try(ctx) })
 	return err
 }
 
-// outage says why the server may not answer, and what to do about it.
-func (d *deployment) outage() string {
+// An Outage says why the server may not answer, and what to do about it.
+type Outage string
+
+func (o Outage) Error() string { return string(o) }
+
+// Outage returns the likeliest.
+func (d *Deployment) Outage() Outage {
 	if d.folder != nil {
-		return d.folder.Outage()
+		return Outage(d.folder.Outage())
 	}
 	return "NATS does not answer; see that most of its servers are up"
 }
 
-// awaitIdle reports whether the lane has no run, or has none within limit.
-func awaitIdle(ctx context.Context, lane *client.Lane, limit time.Duration) bool {
+// AwaitIdle reports whether the lane has no run, or has none within limit.
+func AwaitIdle(ctx context.Context, lane *client.Lane, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for ctx.Err() == nil {

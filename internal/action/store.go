@@ -1,4 +1,4 @@
-package cli
+package action
 
 import (
 	"context"
@@ -16,14 +16,14 @@ import (
 	"github.com/pinion/pinion/pkg/session"
 )
 
-// A patientStore rides out a change of host or an election at each step. A fork,
-// an export, an import or a deletion cannot be tried again as a whole, as a read can.
 type patientStore struct {
 	session.Store
-	d *deployment
+	d *Deployment
 }
 
-func (d *deployment) patientStore() session.Store { return patientStore{d.Store(), d} }
+// PatientStore returns a store that rides out a change of host or an election at each step. A fork,
+// an export, an import or a deletion cannot be tried again as a whole, as a read can.
+func (d *Deployment) PatientStore() session.Store { return patientStore{d.Store(), d} }
 
 // Append gives up in the end. Its caller would try for ever, as an owner must.
 func (s patientStore) Append(ctx context.Context, id string, after session.Position, data []byte) (session.Position, error) {
@@ -37,17 +37,17 @@ func (s patientStore) Append(ctx context.Context, id string, after session.Posit
 		case errors.Is(s.d.conn.LastError(), nats.ErrPermissionViolation):
 			return 0, fmt.Errorf("%w: %w; use a NATS user that may write the log", session.ErrUnwritable, s.d.conn.LastError())
 		default:
-			return 0, fmt.Errorf("%w: %w; %s", session.ErrUnwritable, err, s.d.outage())
+			return 0, fmt.Errorf("%w: %w; %w", session.ErrUnwritable, err, s.d.Outage())
 		}
 	}
 }
 
 func (s patientStore) Last(ctx context.Context, id string) (session.Position, error) {
-	return read(ctx, s.d, func(ctx context.Context) (session.Position, error) { return s.Store.Last(ctx, id) })
+	return Read(ctx, s.d, func(ctx context.Context) (session.Position, error) { return s.Store.Last(ctx, id) })
 }
 
 func (s patientStore) Trim(ctx context.Context, id string, first session.Position) error {
-	_, err := read(ctx, s.d, func(ctx context.Context) (any, error) { return nil, s.Store.Trim(ctx, id, first) })
+	_, err := Read(ctx, s.d, func(ctx context.Context) (any, error) { return nil, s.Store.Trim(ctx, id, first) })
 	return err
 }
 
@@ -56,7 +56,7 @@ func (s patientStore) Read(ctx context.Context, id string, after session.Positio
 		for at, more := after, true; more; {
 			var err error
 			// Each try that gets further has its own patience.
-			more, err = read(ctx, s.d, func(ctx context.Context) (bool, error) {
+			more, err = Read(ctx, s.d, func(ctx context.Context) (bool, error) {
 				from := at
 				for record, err := range s.Store.Read(ctx, id, from) {
 					switch {
@@ -78,17 +78,17 @@ func (s patientStore) Read(ctx context.Context, id string, after session.Positio
 	}
 }
 
-// makeStreams lets a command write a session without an orchestrator. On a fleet, only those make streams.
-func (d *deployment) makeStreams(ctx context.Context) error {
+// MakeStreams lets a command write a session without an orchestrator. On a fleet, only those make streams.
+func (d *Deployment) MakeStreams(ctx context.Context) error {
 	conn := wire.New(d.conn)
-	_, err := read(ctx, d, func(ctx context.Context) (any, error) {
+	_, err := Read(ctx, d, func(ctx context.Context) (any, error) {
 		if d.folder != nil {
 			return nil, conn.SetUp(ctx, 0)
 		}
 		return conn.JS.Stream(ctx, wire.LogStream)
 	})
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return fmt.Errorf("this NATS server has no stream %s yet; start an orchestrator on it first", wire.LogStream)
+		return Outage("this NATS server has no stream " + wire.LogStream + " yet; start an orchestrator on it first")
 	}
 	return err
 }

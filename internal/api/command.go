@@ -1,0 +1,141 @@
+package api
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pinion/pinion/internal/action"
+	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/preset"
+	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/llm"
+)
+
+// A receipt says that a command is stored.
+type receipt struct {
+	Session string        `json:"session"`
+	Lane    string        `json:"lane"`
+	Cursor  client.Cursor `json:"cursor" jsonschema:"The events after it are those since the command."`
+	Running bool          `json:"running" jsonschema:"The command has started an operation, or reached one."`
+}
+
+// An operation is a run, a compaction or a rewind.
+type operation struct {
+	receipt
+	Result *result `json:"result,omitempty"`
+}
+
+type result struct {
+	Outcome events.Outcome `json:"outcome"`
+	Reason  string         `json:"reason,omitempty" jsonschema:"Why it did not complete."`
+	Text    string         `json:"text" jsonschema:"That of the last reply, or of the summary."`
+	Message *llm.Message   `json:"message,omitempty"`
+}
+
+// hash names its parts in a way that is safe in a subject or a key.
+func hash(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:16])
+}
+
+// digest stands for what a request asks. It leaves out what a server adds, since another may have other defaults.
+func (c *call) digest() string {
+	body := sha256.Sum256(c.body)
+	return hash(c.route.name, c.r.URL.Path, c.lane, string(body[:]))
+}
+
+// newSession returns an id, which is the same for the same idempotency key and parts.
+func (c *call) newSession(parts ...string) (id string, repeatable bool) {
+	key, repeatable := c.args[keyParam.name]
+	if !repeatable {
+		return action.NewSessionID(), false
+	}
+	return hash(append(parts, key)...)[:20], true
+}
+
+// store returns once the session has stored a command. It fills in what makes that harmless to send again.
+func (c *call) store(cmd *client.Command) (receipt, client.Receipt, error) {
+	cmd.ID = rand.Text()
+	if key, given := c.args[keyParam.name]; given {
+		cmd.ID, cmd.Digest = "http-"+hash(key), c.digest()
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, c.patience)
+	defer cancel()
+	reply, err := c.target().Send(ctx, *cmd)
+	switch {
+	case errors.Is(err, harness.ErrReusedID):
+		err = fmt.Errorf("%w; give each request an Idempotency-Key of its own", err)
+	case err != nil && ctx.Err() != nil:
+		err = fmt.Errorf("no orchestrator has confirmed the command within %v, though it may yet be stored; "+
+			"see that NATS and an orchestrator are running, and %w with the same Idempotency-Key", c.patience, errUnavailable)
+	}
+	return receipt{c.session, c.lane, harness.After(reply.Sequence), reply.Running}, reply, err
+}
+
+func (c *call) tell(cmd client.Command) (receipt, error) {
+	stored, _, err := c.store(&cmd)
+	return stored, err
+}
+
+// prepare completes a command, whose settings are those given, as the command line does.
+func (s *Server) prepare(ctx context.Context, lane *client.Lane, cmd *client.Command) error {
+	if cmd.Settings.Workspace != "" {
+		// A later pinion run would open whatever folder the session names.
+		return invalid("the workspace is the worker's to choose; give --workspace to pinion serve or to the toolworker")
+	}
+	if err := cmd.Settings.Validate(); err != nil {
+		return command.Usage(err)
+	}
+	stored, err := action.Read(ctx, s.Deployment, func(ctx context.Context) (*client.Settings, error) { return preset.Remembered(ctx, lane) })
+	if err != nil || stored == nil && !slices.Contains([]harness.CommandKind{harness.Prompt, harness.Configure, harness.AddEntry}, cmd.Kind) {
+		return err // Sending it will say what is not there.
+	}
+	p, err := s.Defaults.Plan(*cmd, stored)
+	if err != nil {
+		return err
+	}
+	switch *cmd = p.Command; {
+	case cmd.Kind == harness.AddEntry, cmd.Kind == harness.Rewind && !cmd.Summarize:
+		return nil
+	case cmd.Kind != harness.Configure && p.Known && p.After.Model == "":
+		return fmt.Errorf("%w in settings.model, or give pinion serve a default with --model", harness.ErrNoModel)
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.patience)
+	defer cancel()
+	return s.Check(ctx, p)
+}
+
+// operate starts an operation, and waits for its end if the request says so.
+func (c *call) operate(cmd client.Command) (op operation, err error) {
+	if err := c.prepare(c.ctx, c.target(), &cmd); err != nil {
+		return op, err
+	}
+	if op.receipt, _, err = c.store(&cmd); err != nil || c.args[waitParam.name] != "true" {
+		return op, err
+	}
+	ctx, cancel := c.lasting()
+	defer cancel()
+	// The session knows the command by now, and only says again where its events begin.
+	for e, err := range c.target().Run(ctx, cmd) {
+		if err != nil && ctx.Err() != nil {
+			return op, fmt.Errorf("this server is stopping, but session %s has the command; watch its events after %s, or %w with the same Idempotency-Key",
+				c.session, op.Cursor, errUnavailable)
+		} else if err != nil {
+			return op, err
+		}
+		op.Result = &result{Outcome: e.Outcome, Reason: e.Reason, Message: e.Message}
+	}
+	if end := op.Result; end.Message != nil {
+		if end.Text = end.Message.Text(); end.Reason == "" {
+			end.Reason = end.Message.ErrorMessage
+		}
+	}
+	return op, nil
+}

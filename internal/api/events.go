@@ -1,0 +1,118 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"strconv"
+
+	"github.com/pinion/pinion/internal/sse"
+	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// watch writes each event before it takes the next. A slow reader thus falls back on the log, and nothing piles up here.
+func (c *call) watch() error {
+	// A browser that reconnects sends the query of its first request again.
+	from, follow := client.Cursor(cmp.Or(c.args["Last-Event-ID"], c.args["after"])), c.args["follow"] != "false"
+	if !follow {
+		from = cmp.Or(from, client.FromStart)
+		if _, err := c.facts(); err != nil {
+			return err // Nothing will be waited for, so a session that is not there is a mistake.
+		}
+	}
+	after, err := c.check(from)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := c.lasting()
+	defer cancel()
+	updates := c.Deployment.Watch(ctx, c.session, from)
+	if !follow {
+		updates = c.logged(ctx, after)
+	}
+	stream := sse.Open(c.w, c.keepAlive, c.stallLimit)
+	defer stream.Close()
+	// The end of a stream that follows only means that the reader should connect again.
+	if err := writeEvents(stream, updates); err != nil && (!follow || ctx.Err() == nil) {
+		data, _ := json.Marshal(problemOf(err)) // It has only strings and a number.
+		_, _ = fmt.Fprintf(stream, "event: problem\ndata: %s\n\n", data)
+	}
+	return nil
+}
+
+// check refuses a cursor while that can still be the response's status.
+func (c *call) check(from client.Cursor) (after uint64, err error) {
+	if from == client.FromSnapshot || from == client.FromNow && c.args["follow"] != "false" {
+		return 0, nil
+	}
+	if after, err = from.Sequence(); err != nil || after == 0 {
+		return 0, err
+	}
+	state, err := session.ReadState(c.ctx, c.Deployment.PatientStore(), c.session)
+	if err == nil && state.Sequence < after {
+		err = fmt.Errorf("session %s ends at event %d, before %d: %w", c.session, state.Sequence, after, harness.ErrBadCursor)
+	}
+	return after, err
+}
+
+// writeEvents names no event, so that one listener hears them all.
+func writeEvents(stream io.Writer, updates iter.Seq2[client.Update, error]) error {
+	if _, err := io.WriteString(stream, "retry: 1000\n\n"); err != nil {
+		return err
+	}
+	for u, err := range updates {
+		var data []byte
+		if err == nil {
+			data, err = u.CloudEvent()
+		}
+		if err == nil {
+			_, err = fmt.Fprintf(stream, "id: %s\ndata: %s\n\n", u.Cursor, data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// logged yields the durable events that follow a sequence, as far as the log has them.
+func (c *call) logged(ctx context.Context, after uint64) iter.Seq2[client.Update, error] {
+	return func(yield func(client.Update, error) bool) {
+		log := session.New(c.Deployment.PatientStore(), c.session)
+		_ = log.Skip(ctx, after) // Without that, reading only takes longer.
+		for commit, err := range log.ReadCommits(ctx) {
+			if err != nil {
+				yield(client.Update{}, err)
+				return
+			}
+			log.DropEntries()
+			for _, e := range commit.Events {
+				if e.Sequence > after && !yield(client.Update{Event: e, Cursor: harness.After(e.Sequence)}, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (c *call) event() error {
+	wanted, _ := strconv.ParseUint(c.args["sequence"], 10, 64) // bind has checked it.
+	for u, err := range c.logged(c.ctx, max(wanted, 1)-1) {
+		if err != nil {
+			return err
+		} else if u.Sequence != wanted {
+			break
+		}
+		data, err := u.CloudEvent()
+		if err == nil {
+			c.send(eventMedia, append(data, '\n'))
+		}
+		return err
+	}
+	return fmt.Errorf("event %d of session %s %w", wanted, c.session, harness.ErrNotFound)
+}

@@ -1,0 +1,101 @@
+package api
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/pinion/pinion/pkg/loop"
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// A param is a part of a request other than its body.
+type param struct {
+	name, in, about string
+	form            form
+	required        bool
+	// choices are all that a text may be, if there are any.
+	choices []string
+}
+
+type form int
+
+const (
+	text form = iota
+	name
+	count
+	flag
+	sequence
+	key
+)
+
+const maxKey = 255
+
+var (
+	laneParam = param{name: "lane", in: "query", form: name, about: "The lane, by default main."}
+	keyParam  = param{name: "Idempotency-Key", in: "header", form: key, about: "Makes the request harmless to repeat, at any server, for a day."}
+	waitParam = param{name: "wait", in: "query", form: flag, about: "Answer when the operation has ended, with its result."}
+)
+
+func query(name string, form form, about string) param {
+	return param{name: name, in: "query", form: form, about: about}
+}
+
+func pathParams() []param {
+	list := []param{
+		{name: "session", form: name, about: "The id of the session."},
+		{name: "sequence", form: sequence, about: "That of a durable event."},
+		{name: "approval", about: "The approvalId of an approval_request, which is the id among a lane's approvals."},
+		{name: "queue", choices: []string{string(loop.Steering), string(loop.FollowUp)}, about: "The queue."},
+		{name: "effect", about: "The effectId of a model request."},
+	}
+	for i := range list {
+		list[i].in, list[i].required = "path", true
+	}
+	return list
+}
+
+func (p *param) check(value string) error {
+	want := ""
+	switch n, err := strconv.ParseUint(value, 10, 64); {
+	case p.form == name:
+		return session.CheckName(p.name, value)
+	case p.form == count && (err != nil || n == 0 || n > math.MaxInt32):
+		want = "a whole number above 0"
+	case p.form == sequence && err != nil:
+		want = "a whole number"
+	case p.form == flag && value != "true" && value != "false":
+		want = "true or false"
+	case p.form == key && (value == "" || len(value) > maxKey):
+		want = fmt.Sprintf("1 to %d bytes", maxKey)
+	case p.choices != nil && !slices.Contains(p.choices, value):
+		want = strings.Join(p.choices, " or ")
+	default:
+		return nil
+	}
+	return fmt.Errorf("%s must be %s, not %.60q", p.name, want, value)
+}
+
+func (p *param) schema() *jsonschema.Schema {
+	s := &jsonschema.Schema{Type: "string"}
+	switch p.form {
+	case name:
+		s.Pattern = "^[A-Za-z0-9_-]{1,128}$"
+	case count:
+		s.Type, s.Minimum = "integer", new(1.0)
+	case sequence:
+		s.Pattern = "^[0-9]+$"
+	case flag:
+		s.Type = "boolean"
+	case key:
+		s.MinLength, s.MaxLength = new(1), new(maxKey)
+	}
+	for _, choice := range p.choices {
+		s.Enum = append(s.Enum, choice)
+	}
+	return s
+}

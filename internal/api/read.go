@@ -1,0 +1,130 @@
+package api
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pinion/pinion/internal/action"
+	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/gateway"
+	"github.com/pinion/pinion/internal/ledger"
+	"github.com/pinion/pinion/internal/providers"
+	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/index"
+	"github.com/pinion/pinion/pkg/session"
+)
+
+// list keeps an empty list from being written as null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+type sessionList struct {
+	Sessions []index.Summary `json:"sessions"`
+}
+
+func (c *call) sessions() (sessionList, error) {
+	found, err := c.Deployment.List(c.ctx, index.Filter{Limit: c.number("limit")})
+	return sessionList{list(found)}, err
+}
+
+type sessionStatus struct {
+	ID string `json:"id"`
+	laneList
+	Facts session.Facts `json:"facts"`
+}
+
+func (c *call) status() (s sessionStatus, err error) {
+	s.ID = c.session
+	if s.laneList, err = c.lanes(); err == nil {
+		s.Facts, err = c.facts()
+	}
+	return s, err
+}
+
+type laneList struct {
+	Lanes []harness.LaneStatus `json:"lanes"`
+}
+
+func (c *call) lanes() (laneList, error) {
+	lanes, err := read(c, c.target().Lanes)
+	return laneList{lanes}, err
+}
+
+func (c *call) facts() (session.Facts, error) { return read(c, c.target().Facts) }
+
+func (c *call) settings() (client.Settings, error) {
+	status, err := read(c, c.target().Status)
+	return status.Settings, err
+}
+
+func (c *call) tree() (*harness.Tree, error) { return read(c, c.target().Tree) }
+
+type history struct {
+	Entries []session.Entry    `json:"entries" jsonschema:"From the root to the lane's leaf."`
+	Status  harness.LaneStatus `json:"status"`
+	Cursor  client.Cursor      `json:"cursor" jsonschema:"The events after it are those since this answer."`
+}
+
+func (c *call) entries() (history, error) {
+	h, err := read(c, c.target().History)
+	if err != nil {
+		return history{}, err
+	}
+	return history{list(h.Entries), h.Status, harness.After(h.Sequence)}, nil
+}
+
+type hitList struct {
+	Hits []index.Hit `json:"hits"`
+	More bool        `json:"more" jsonschema:"A higher limit would give more."`
+}
+
+func (c *call) search() (hitList, error) {
+	if err := index.CheckText(c.args["q"]); err != nil {
+		return hitList{}, command.Usage(err)
+	}
+	hits, more, err := c.Deployment.Search(c.ctx, c.args["q"], index.Filter{Session: c.session, Limit: cmp.Or(c.number("limit"), action.DefaultHits)})
+	return hitList{list(hits), more}, err
+}
+
+type usageReport struct {
+	Lines    []ledger.Line `json:"lines"`
+	Total    ledger.Line   `json:"total"`
+	Problems []string      `json:"problems,omitempty" jsonschema:"Why parts of sessions are missing from the sums."`
+}
+
+func (c *call) usage() (usageReport, error) {
+	by := ledger.Columns
+	if columns, given := c.args["by"]; given {
+		by = strings.Split(columns, ",")
+	}
+	sums, err := ledger.New(by, c.args["since"], time.Now())
+	if err != nil {
+		return usageReport{}, command.Usage(err)
+	}
+	err = c.Deployment.Sum(c.ctx, sums, strings.Fields(c.session)...)
+	lines, total := sums.Lines()
+	return usageReport{list(lines), total, sums.Problems}, err
+}
+
+type modelList struct {
+	Models []providers.Model `json:"models"`
+}
+
+func (c *call) models() (modelList, error) {
+	models, err := gateway.AskModels(c.ctx, c.Deployment.Conn())
+	if err != nil {
+		return modelList{}, err
+	}
+	if c.args["all"] == "true" {
+		models = providers.Set{}.All(models)
+	}
+	word := strings.ToLower(c.args["q"])
+	return modelList{list(slices.DeleteFunc(models, func(m providers.Model) bool { return !strings.Contains(strings.ToLower(m.Name), word) }))}, nil
+}

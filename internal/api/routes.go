@@ -1,0 +1,157 @@
+package api
+
+import (
+	"net/http"
+	"reflect"
+
+	"github.com/pinion/pinion/internal/gateway"
+	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/loop"
+)
+
+// routes returns the whole API. A route needs the token unless it says otherwise.
+func routes() []route {
+	var (
+		onLane    = []param{laneParam}
+		commands  = []param{laneParam, keyParam}
+		operates  = []param{laneParam, keyParam, waitParam}
+		inSession = query("session", name, "The only session to look at.")
+		limit     = query("limit", count, "The most to return.")
+		anyObject = jsonOf[map[string]any]()
+		event     = reflect.TypeFor[events.Event]()
+	)
+	return []route{{
+		name: "startSession", pattern: "POST /sessions", summary: "Start a run in a new session",
+		params: []param{keyParam, waitParam}, status: http.StatusCreated, handler: takes((*call).start),
+	}, {
+		name: "prompt", pattern: "POST /sessions/{session}/prompt", summary: "Start a run, and the session or the lane if that is new",
+		params: operates, handler: takes((*call).prompt),
+	}, {
+		name: "steer", pattern: "POST /sessions/{session}/steer", summary: "Queue a message for the run's next turn",
+		params: commands, handler: takes(enqueue(loop.Steering)),
+	}, {
+		name: "followUp", pattern: "POST /sessions/{session}/follow-up", summary: "Queue a message for when the run would otherwise end",
+		params: commands, handler: takes(enqueue(loop.FollowUp)),
+	}, {
+		name: "clearQueue", pattern: "DELETE /sessions/{session}/queues/{queue}", summary: "Empty a queue, and take its messages back",
+		params: commands, handler: gives((*call).clearQueue),
+	}, {
+		name: "abort", pattern: "POST /sessions/{session}/abort", summary: "Stop a run, its tools and its model stream",
+		params: commands, handler: gives((*call).abort),
+	}, {
+		name: "resume", pattern: "POST /sessions/{session}/resume", summary: "Finish an operation, run what is queued, or ask again after a failed reply",
+		params: operates, handler: takes((*call).resume),
+	}, {
+		name: "approve", pattern: "POST /sessions/{session}/approvals/{approval}/approve", summary: "Let a call that waits for approval run",
+		params: commands, handler: gives((*call).approve),
+	}, {
+		name: "deny", pattern: "POST /sessions/{session}/approvals/{approval}/deny", summary: "Refuse a call that waits for approval",
+		params: commands, handler: takes((*call).deny),
+	}, {
+		name: "watch", pattern: "GET /sessions/{session}/events", summary: "Stream the events of all lanes, from a snapshot or a cursor",
+		params: []param{
+			{name: "Last-Event-ID", in: "header", about: "The cursor to go on from. It beats after."},
+			query("after", text, "The cursor to go on from, or 0 for the start, or now. Without one, a snapshot comes first."),
+			query("follow", flag, "If false, send only the durable events so far, by default from the start, and end."),
+		},
+		handler: handler{serve: (*call).watch, out: content{streamMedia: event}},
+	}, {
+		name: "getEvent", pattern: "GET /sessions/{session}/events/{sequence}", summary: "Get a durable event whole, as its dataref names it",
+		handler: handler{serve: (*call).event, out: content{eventMedia: event}},
+	}, {
+		name: "listSessions", pattern: "GET /sessions", summary: "List the sessions, the most recently changed first",
+		params: []param{limit}, handler: gives((*call).sessions),
+	}, {
+		name: "getSession", pattern: "GET /sessions/{session}", summary: "Get a session's lanes and facts",
+		handler: gives((*call).status),
+	}, {
+		name: "deleteSession", pattern: "DELETE /sessions/{session}", summary: "Remove an idle session and its content for good",
+		status: http.StatusNoContent, handler: handler{serve: (*call).deleteSession},
+	}, {
+		name: "listEntries", pattern: "GET /sessions/{session}/entries", summary: "Get a lane's conversation and state",
+		params: onLane, handler: gives((*call).entries),
+	}, {
+		name: "addEntry", pattern: "POST /sessions/{session}/entries", summary: "Append an application's own entry, which no model sees",
+		params: commands, handler: takes((*call).addEntry),
+	}, {
+		name: "getTree", pattern: "GET /sessions/{session}/tree", summary: "Get every branch",
+		handler: gives((*call).tree),
+	}, {
+		name: "listLanes", pattern: "GET /sessions/{session}/lanes", summary: "List the lanes, those of subagents included",
+		handler: gives((*call).lanes),
+	}, {
+		name: "openLane", pattern: "POST /sessions/{session}/lanes", summary: "Make a new lane at any entry",
+		params: commands, handler: takes((*call).openLane),
+	}, {
+		name: "getSettings", pattern: "GET /sessions/{session}/settings", summary: "Get a lane's settings",
+		params: onLane, handler: gives((*call).settings),
+	}, {
+		name: "configure", pattern: "PATCH /sessions/{session}/settings", summary: "Change the settings that are given",
+		params: commands, handler: takes((*call).configure),
+	}, {
+		name: "getFacts", pattern: "GET /sessions/{session}/facts", summary: "Get the name, the labels and an application's values",
+		handler: gives((*call).facts),
+	}, {
+		name: "setFact", pattern: "POST /sessions/{session}/facts", summary: "Set or remove the name, a label or a value",
+		params: []param{keyParam}, handler: takes((*call).setFact),
+	}, {
+		name: "compact", pattern: "POST /sessions/{session}/compact", summary: "Replace the older part of a context with a summary",
+		params: operates, handler: takes((*call).compact),
+	}, {
+		name: "rewind", pattern: "POST /sessions/{session}/rewind", summary: "Move a lane to any entry",
+		params: operates, handler: takes((*call).rewind),
+	}, {
+		name: "fork", pattern: "POST /sessions/{session}/fork", summary: "Start a new session from any entry",
+		params: commands, status: http.StatusCreated, handler: takes((*call).fork),
+	}, {
+		name: "export", pattern: "GET /sessions/{session}/export", summary: "Get the session whole as JSON lines, or a lane as Markdown",
+		params:  []param{laneParam, {name: "format", in: "query", choices: []string{"jsonl", "markdown"}, about: "By default jsonl."}},
+		handler: handler{serve: (*call).export, out: content{linesMedia: nil, markdownMedia: nil}},
+	}, {
+		name: "import", pattern: "POST /import", summary: "Make a session from an export, or from a session file of pi",
+		params: []param{query("session", name, "The id of the new session. By default the server chooses."), keyParam},
+		status: http.StatusCreated, handler: handler{serve: (*call).importFile, in: content{linesMedia: nil}, out: jsonOf[sessionCopy]()},
+	}, {
+		name: "explain", pattern: "GET /sessions/{session}/explain", summary: "Say what a run waits for, or why it ended and what it took",
+		params: []param{laneParam, query("run", count, "Which of the lane's runs, from 1. By default the latest.")}, handler: gives((*call).explain),
+	}, {
+		name: "listRequests", pattern: "GET /sessions/{session}/requests", summary: "List the model requests, failed attempts included",
+		handler: gives((*call).requests),
+	}, {
+		name: "getRequest", pattern: "GET /sessions/{session}/requests/{effect}", summary: "Get the context that a model request was given",
+		handler: gives((*call).request),
+	}, {
+		name: "verify", pattern: "GET /sessions/{session}/verify", summary: "Check the log against its invariants and the state machine",
+		handler: gives((*call).verify),
+	}, {
+		name: "search", pattern: "GET /search", summary: "Find words in messages, calls, summaries, names and labels",
+		params: []param{{name: "q", in: "query", required: true, about: "The words."}, inSession, limit}, handler: gives((*call).search),
+	}, {
+		name: "usage", pattern: "GET /usage", summary: "Sum tokens and costs",
+		params: []param{
+			inSession,
+			query("by", text, "Any of session, model and day, with commas, or none. By default all three."),
+			query("since", text, "A date, a time, or an age such as 12h or 7d."),
+		},
+		handler: gives((*call).usage),
+	}, {
+		name: "listModels", pattern: "GET /models", summary: "List the models that a gateway can use",
+		params:  []param{query("q", text, "A word that the names must have."), query("all", flag, "Add the rest of the catalogue.")},
+		handler: gives((*call).models),
+	}, {
+		name: "agUI", pattern: "POST /ag-ui", summary: "Answer a RunAgentInput with the events of AG-UI",
+		handler: handler{serve: (*call).agUI, in: anyObject, out: content{streamMedia: nil}},
+	}, {
+		name: "getDocument", pattern: "GET /openapi.json", summary: "Get the OpenAPI document",
+		handler: handler{serve: (*call).document, out: anyObject},
+	}, {
+		name: "health", pattern: "GET /healthz", summary: "Say that the process lives",
+		open: true, handler: handler{serve: (*call).health, out: content{textMedia: nil}},
+	}, {
+		name: "readiness", pattern: "GET /readyz", summary: "Say whether it should be given requests",
+		open: true, handler: handler{serve: (*call).readiness, out: content{textMedia: nil}},
+	}, {
+		name: "proxy", pattern: gateway.ProxyRoute, summary: "Make a model request, with a token of --proxy-tokens and errors of its own",
+		open: true, handler: handler{serve: (*call).proxy, in: anyObject, out: content{streamMedia: nil}},
+	}}
+}

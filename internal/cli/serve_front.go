@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/pinion/pinion/internal/api"
+	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/gateway"
+	"github.com/pinion/pinion/internal/monitor"
+	"github.com/pinion/pinion/internal/preset"
+	"github.com/pinion/pinion/internal/providers"
+)
+
+const (
+	tokenVariable = "PINION_TOKEN"
+	// shortToken is the length below which a token may be guessed.
+	shortToken = 16
+)
+
+// frontFlags shape the HTTP API.
+type frontFlags struct {
+	hosts, origins []string
+	proxyTokens    gateway.TokenFile
+	defaults       laneFlags
+
+	token     string
+	tokenMade bool
+	// models are those of the embedded gateway, if there is one.
+	models *providers.Set
+}
+
+func (f *frontFlags) register(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&f.hosts, "allow-host", nil, "`name` under which the API is reached, beside localhost and addresses (repeatable)")
+	flags.StringSliceVar(&f.origins, "allow-origin", nil, "`origin` whose web pages may use the API, such as http://localhost:3000 (repeatable)")
+	flags.StringVar((*string)(&f.proxyTokens), "proxy-tokens", "", "`file` of the bearer tokens that the proxy admits, one on each line (default no proxy)")
+	f.defaults.register(flags)
+}
+
+// config finds the mistakes that need no connection.
+func (f *frontFlags) config(cmd *cobra.Command, embeds bool) (cfg api.Config, err error) {
+	if f.proxyTokens != "" {
+		if err := f.proxyTokens.Validate(); err != nil {
+			return cfg, command.Usage(err)
+		}
+	}
+	if f.token = strings.TrimSpace(os.Getenv(tokenVariable)); f.token == "" {
+		f.token, f.tokenMade = rand.Text(), true
+	}
+	if cfg.Guard, err = api.NewGuard(f.token, f.hosts, f.origins); err != nil {
+		return cfg, command.Usage(err)
+	}
+	if embeds {
+		models, err := loadProviders(cmd)
+		if err != nil {
+			return cfg, err
+		}
+		f.models = &models
+	}
+	if err = f.defaults.check(cmd); err == nil {
+		cfg.Defaults, err = f.defaults.defaultsWithAgents(cmd, embeds)
+	}
+	return cfg, err
+}
+
+func (f *frontFlags) open(cfg api.Config, d *deployment, mon *monitor.Monitor) *api.Server {
+	d.notice = func(sentence string) { mon.Log.Warn(sentence) }
+	d.Notice, d.Index.Notice = d.notice, d.notice
+	cfg.Deployment, cfg.Ready, cfg.Log = d.Deployment, mon.Ready, mon.Log
+	cfg.Check = func(ctx context.Context, p *preset.Plan) error {
+		if f.models != nil {
+			if err := checkModels(*f.models, &p.After); err != nil {
+				return err
+			}
+		}
+		return d.checkAsk(ctx, p, "ask")
+	}
+	if f.proxyTokens != "" {
+		cfg.Proxy = &gateway.Proxy{Model: d.Model(), Tokens: f.proxyTokens, Log: mon.Log}
+	}
+	return api.New(cfg)
+}
+
+// tellToken keeps a token out of the log, which is often collected.
+func (f *frontFlags) tellToken(cmd *cobra.Command, log *slog.Logger) (err error) {
+	if f.tokenMade {
+		log.Info("made a token for the API, and printed it on standard output; to choose one, set " + tokenVariable)
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s=%s\n", tokenVariable, f.token)
+	} else if len(f.token) < shortToken {
+		log.Warn(tokenVariable+" is short enough to be guessed", "least_safe_length", shortToken)
+	}
+	return err
+}
