@@ -32,7 +32,7 @@ var ErrInvalid = errors.New("invalid AG-UI request")
 // A Handler answers a RunAgentInput with a stream of events. Its caller checks who may ask, and limits the body.
 type Handler struct {
 	Client *client.Client
-	// Prepare gives a command that starts or resumes a run its default settings, agents and route.
+	// Prepare gives a command that starts or resumes a run its default settings and agents.
 	Prepare func(ctx context.Context, lane *client.Lane, cmd *client.Command) error
 	// Fail answers a request whose stream has not begun.
 	Fail func(w http.ResponseWriter, r *http.Request, err error)

@@ -1,6 +1,7 @@
 package agui
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -29,11 +30,9 @@ type input struct {
 		Description string `json:"description"`
 		Value       string `json:"value"`
 	} `json:"context"`
-	State  any      `json:"state"`
-	Resume []answer `json:"resume"`
+	State  json.RawMessage `json:"state"`
+	Resume []answer        `json:"resume"`
 
-	// digest stands for the whole request.
-	digest string
 	// conversation has the Messages that a session may have too, and instructions the system's and the developer's.
 	conversation, instructions []message
 }
@@ -54,7 +53,7 @@ func readInput(body io.Reader) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &input{digest: hash(data)}
+	in := new(input)
 	if err := in.parse(data); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
@@ -143,8 +142,9 @@ func (in *input) grounding() string {
 	for _, c := range in.Context {
 		parts = append(parts, c.Description+":\n"+c.Value)
 	}
-	if state := string(encode(in.State)); state != "null" && state != "{}" {
-		parts = append(parts, "Its state, which you cannot change:\n"+state)
+	var state bytes.Buffer
+	if json.Compact(&state, in.State) == nil && state.String() != "null" && state.String() != "{}" {
+		parts = append(parts, "Its state, which you cannot change:\n"+state.String())
 	}
 	return strings.TrimSpace(strings.Join(parts, "\n\n"))
 }

@@ -36,6 +36,7 @@ func TestApprovalsAreInterrupts(t *testing.T) {
 		p.post(resolved(asked[0].ID, true, ""), resolved(asked[1].ID, false, "too much"), object{"interruptId": asked[2].ID, "status": "cancelled"})
 		p.ends("success")
 		p.wantNoSnapshot()
+		p.last["messages"] = p.messages
 		p.postAs(p.last).ends("success")
 		p.shows("user: go", "assistant:  pay(a) pay(b) pay(c) echo(d)", "tool pay(a): a", "tool pay(b): "+denied+" Their reason: too much",
 			"tool pay(c): "+denied, "tool echo(d): d", "assistant: Paid.")

@@ -134,7 +134,7 @@ func (r *run) send(ctx context.Context, h *Handler, commands []client.Command) e
 	}
 	stranded := false
 	for _, cmd := range commands {
-		cmd.Digest = r.in.digest
+		cmd.Digest = hash(encode([]any{cmd.Kind, cmd.Messages, cmd.Approval, cmd.Reason}))
 		reply, err := r.lane.Send(ctx, cmd)
 		switch {
 		case errors.Is(err, harness.ErrNotWaiting), cmd.Approval != "" && errors.Is(err, harness.ErrNotFound):

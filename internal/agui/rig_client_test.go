@@ -26,6 +26,8 @@ func npmPrefix(t *testing.T) string {
 	prefix := os.Getenv("PINION_AGUI_CLIENT")
 	if prefix == "" {
 		t.Skip("set PINION_AGUI_CLIENT to the prefix under which npm has installed @ag-ui/client")
+	} else if testing.Short() {
+		t.Skip("the client in Go takes the server through the same")
 	}
 	return prefix
 }
@@ -75,7 +77,7 @@ func (r *rig) request(body []byte) (status int, answer io.ReadCloser) {
 	r.t.Helper()
 	request, err := http.NewRequestWithContext(r.ctx, http.MethodPost, r.url, bytes.NewReader(body))
 	r.must(err)
-	response, err := http.DefaultClient.Do(request) //nolint:bodyclose // The test's end closes it.
+	response, err := http.DefaultClient.Do(request)
 	r.must(err)
 	r.t.Cleanup(func() { _ = response.Body.Close() })
 	return response.StatusCode, response.Body
@@ -126,7 +128,7 @@ func (c *goClient) check(e *event) {
 		sound = c.open[key]
 		delete(c.open, key)
 	case "_FINISHED", "_ERROR":
-		sound, c.open = sound && len(c.open) == 1, map[string]bool{}
+		sound, c.open = sound && (len(c.open) == 1 || e.Type == "RUN_ERROR"), map[string]bool{}
 	}
 	if !sound {
 		c.complaints = append(c.complaints, fmt.Sprintf("%+v is out of order", e))

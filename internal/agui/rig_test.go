@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -40,6 +41,8 @@ type rig struct {
 	client    *client.Client
 	owner     *orchestrator.Orchestrator
 	settings  client.Settings
+	// stopServing ends the requests, as a server does when it shuts down.
+	stopServing context.CancelFunc
 	// script holds deltas, and the replies that end them. A reply without deltas is streamed whole.
 	script chan any
 
@@ -57,7 +60,12 @@ func newRig(t *testing.T) *rig {
 	r.keep(gateway.Start(testbed.Dial(t, r.nats), gateway.Config{Model: r, Log: quiet}))
 	r.keep(worker.Start(testbed.Dial(t, r.nats), worker.Config{Tools: []tool.Tool{r.tool("echo"), r.tool("pay")}, Log: quiet}))
 	r.orchestrate()
-	server := httptest.NewServer(&agui.Handler{
+	r.serve()
+	return r
+}
+
+func (r *rig) serve() {
+	server := httptest.NewUnstartedServer(&agui.Handler{
 		Client: r.client,
 		Prepare: func(_ context.Context, _ *client.Lane, cmd *client.Command) error {
 			r.mu.Lock()
@@ -73,9 +81,11 @@ func newRig(t *testing.T) *rig {
 			http.Error(w, err.Error(), status)
 		},
 	})
-	t.Cleanup(server.Close)
-	r.url = server.URL
-	return r
+	ctx, stop := context.WithCancel(r.ctx)
+	server.Config.BaseContext = func(net.Listener) context.Context { return ctx }
+	server.Start()
+	r.t.Cleanup(server.Close)
+	r.url, r.stopServing = server.URL, stop
 }
 
 func (r *rig) configure(change func(*client.Settings)) {

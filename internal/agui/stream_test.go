@@ -146,6 +146,20 @@ func TestRunOutlivesItsClientWhoJoinsAgain(t *testing.T) {
 	})
 }
 
+func TestAnotherServerCarriesOnWhenOneStops(t *testing.T) {
+	t.Parallel()
+	p := newRig(t).page("thread")
+	p.dictate(words(0, "one "))
+	p.say("go").await("one ").stopServing()
+	p.ends("disconnected")
+	p.serve()
+	p.post().await("one ")
+	p.dictate(llmtest.Say("one two"))
+	p.ends("success")
+	p.shows("user: go", "assistant: one two")
+	p.wantAsked(1, "go")
+}
+
 func TestMessageDuringARunSteersIt(t *testing.T) {
 	withBothClients(t, func(_ *testing.T, p *page) {
 		p.dictate(words(0, "Left"))
