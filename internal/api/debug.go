@@ -37,7 +37,9 @@ func (c *call) request() (llm.Request, error) {
 	if i < 0 {
 		return llm.Request{}, fmt.Errorf("request %.80q of session %s %w", c.args["effect"], c.session, harness.ErrNotFound)
 	}
-	return all.Requests[i].Read(c.ctx)
+	request, err := all.Requests[i].Read(c.ctx)
+	request.Messages = llm.Sendable(request.Messages)
+	return request, err
 }
 
 type verdict struct {

@@ -25,20 +25,20 @@ type param struct {
 type form int
 
 const (
-	text form = iota
-	name
-	count
-	flag
-	sequence
-	key
+	aText form = iota
+	aName
+	aCount
+	aFlag
+	aSequence
+	aKey
 )
 
 const maxKey = 255
 
 var (
-	laneParam = param{name: "lane", in: "query", form: name, about: "The lane, by default main."}
-	keyParam  = param{name: "Idempotency-Key", in: "header", form: key, about: "Makes the request harmless to repeat, at any server, for a day."}
-	waitParam = param{name: "wait", in: "query", form: flag, about: "Answer when the operation has ended, with its result."}
+	laneParam = param{name: "lane", in: "query", form: aName, about: "The lane, by default main."}
+	keyParam  = param{name: "Idempotency-Key", in: "header", form: aKey, about: "Makes the request harmless to repeat, at any server, for a day."}
+	waitParam = param{name: "wait", in: "query", form: aFlag, about: "Answer when the operation has ended, with its result."}
 )
 
 func query(name string, form form, about string) param {
@@ -47,8 +47,8 @@ func query(name string, form form, about string) param {
 
 func pathParams() []param {
 	list := []param{
-		{name: "session", form: name, about: "The id of the session."},
-		{name: "sequence", form: sequence, about: "That of a durable event."},
+		{name: "session", form: aName, about: "The id of the session."},
+		{name: "sequence", form: aSequence, about: "That of a durable event."},
 		{name: "approval", about: "The approvalId of an approval_request, which is the id among a lane's approvals."},
 		{name: "queue", choices: []string{string(loop.Steering), string(loop.FollowUp)}, about: "The queue."},
 		{name: "effect", about: "The effectId of a model request."},
@@ -62,15 +62,15 @@ func pathParams() []param {
 func (p *param) check(value string) error {
 	want := ""
 	switch n, err := strconv.ParseUint(value, 10, 64); {
-	case p.form == name:
+	case p.form == aName:
 		return session.CheckName(p.name, value)
-	case p.form == count && (err != nil || n == 0 || n > math.MaxInt32):
+	case p.form == aCount && (err != nil || n == 0 || n > math.MaxInt32):
 		want = "a whole number above 0"
-	case p.form == sequence && err != nil:
+	case p.form == aSequence && err != nil:
 		want = "a whole number"
-	case p.form == flag && value != "true" && value != "false":
+	case p.form == aFlag && value != "true" && value != "false":
 		want = "true or false"
-	case p.form == key && (value == "" || len(value) > maxKey):
+	case p.form == aKey && (value == "" || len(value) > maxKey):
 		want = fmt.Sprintf("1 to %d bytes", maxKey)
 	case p.choices != nil && !slices.Contains(p.choices, value):
 		want = strings.Join(p.choices, " or ")
@@ -83,15 +83,15 @@ func (p *param) check(value string) error {
 func (p *param) schema() *jsonschema.Schema {
 	s := &jsonschema.Schema{Type: "string"}
 	switch p.form {
-	case name:
+	case aName:
 		s.Pattern = "^[A-Za-z0-9_-]{1,128}$"
-	case count:
+	case aCount:
 		s.Type, s.Minimum = "integer", new(1.0)
-	case sequence:
+	case aSequence:
 		s.Pattern = "^[0-9]+$"
-	case flag:
+	case aFlag:
 		s.Type = "boolean"
-	case key:
+	case aKey:
 		s.MinLength, s.MaxLength = new(1), new(maxKey)
 	}
 	for _, choice := range p.choices {

@@ -15,8 +15,8 @@ func routes() []route {
 		onLane    = []param{laneParam}
 		commands  = []param{laneParam, keyParam}
 		operates  = []param{laneParam, keyParam, waitParam}
-		inSession = query("session", name, "The only session to look at.")
-		limit     = query("limit", count, "The most to return.")
+		inSession = query("session", aName, "The only session to look at.")
+		limit     = query("limit", aCount, "The most to return.")
 		anyObject = jsonOf[map[string]any]()
 		event     = reflect.TypeFor[events.Event]()
 	)
@@ -51,8 +51,8 @@ func routes() []route {
 		name: "watch", pattern: "GET /sessions/{session}/events", summary: "Stream the events of all lanes, from a snapshot or a cursor",
 		params: []param{
 			{name: "Last-Event-ID", in: "header", about: "The cursor to go on from. It beats after."},
-			query("after", text, "The cursor to go on from, or 0 for the start, or now. Without one, a snapshot comes first."),
-			query("follow", flag, "If false, send only the durable events so far, by default from the start, and end."),
+			query("after", aText, "The cursor to go on from, or 0 for the start, or now. Without one, a snapshot comes first."),
+			query("follow", aFlag, "If false, send only the durable events so far, by default from the start, and end."),
 		},
 		handler: handler{serve: (*call).watch, out: content{streamMedia: event}},
 	}, {
@@ -109,11 +109,11 @@ func routes() []route {
 		handler: handler{serve: (*call).export, out: content{linesMedia: nil, markdownMedia: nil}},
 	}, {
 		name: "import", pattern: "POST /import", summary: "Make a session from an export, or from a session file of pi",
-		params: []param{query("session", name, "The id of the new session. By default the server chooses."), keyParam},
+		params: []param{query("session", aName, "The id of the new session. By default the server chooses."), keyParam},
 		status: http.StatusCreated, handler: handler{serve: (*call).importFile, in: content{linesMedia: nil}, out: jsonOf[sessionCopy]()},
 	}, {
 		name: "explain", pattern: "GET /sessions/{session}/explain", summary: "Say what a run waits for, or why it ended and what it took",
-		params: []param{laneParam, query("run", count, "Which of the lane's runs, from 1. By default the latest.")}, handler: gives((*call).explain),
+		params: []param{laneParam, query("run", aCount, "Which of the lane's runs, from 1. By default the latest.")}, handler: gives((*call).explain),
 	}, {
 		name: "listRequests", pattern: "GET /sessions/{session}/requests", summary: "List the model requests, failed attempts included",
 		handler: gives((*call).requests),
@@ -130,13 +130,13 @@ func routes() []route {
 		name: "usage", pattern: "GET /usage", summary: "Sum tokens and costs",
 		params: []param{
 			inSession,
-			query("by", text, "Any of session, model and day, with commas, or none. By default all three."),
-			query("since", text, "A date, a time, or an age such as 12h or 7d."),
+			query("by", aText, "Any of session, model and day, with commas, or none. By default all three."),
+			query("since", aText, "A date, a time, or an age such as 12h or 7d."),
 		},
 		handler: gives((*call).usage),
 	}, {
 		name: "listModels", pattern: "GET /models", summary: "List the models that a gateway can use",
-		params:  []param{query("q", text, "A word that the names must have."), query("all", flag, "Add the rest of the catalogue.")},
+		params:  []param{query("q", aText, "A word that the names must have."), query("all", aFlag, "Add the rest of the catalogue.")},
 		handler: gives((*call).models),
 	}, {
 		name: "agUI", pattern: "POST /ag-ui", summary: "Answer a RunAgentInput with the events of AG-UI",

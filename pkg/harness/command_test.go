@@ -3,6 +3,7 @@ package harness_test
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -60,7 +61,7 @@ func TestRepeatedCommandGetsTheSameReplyAndDoesNothing(t *testing.T) {
 		}
 		for _, pass := range []func(){func() {}, owner(t, w).Kill, w.Rest, func() { time.Sleep(23 * time.Hour) }} {
 			pass()
-			if again := send(); !slices.Equal(again, first) {
+			if again := send(); !reflect.DeepEqual(again, first) {
 				t.Errorf("replies = %+v, want %+v again", again, first)
 			}
 		}
