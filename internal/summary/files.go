@@ -9,8 +9,28 @@ import (
 	"github.com/pinion/pinion/pkg/session"
 )
 
-// Files returns the files that the summaries among history name, and then those of the calls to read,
-// write and edit in messages that did not fail. A file that was modified does not also count as read.
+// Changes is the part of a result's details that names the files which its call modified, even if it then failed.
+type Changes struct {
+	ModifiedFiles []string `json:"modifiedFiles,omitempty"`
+}
+
+func changesOf(result *llm.Message) (c Changes) {
+	if result.Role != llm.RoleToolResult || json.Unmarshal(result.Details, &c) != nil {
+		return Changes{}
+	}
+	return c
+}
+
+// details returns nil if there are no changes.
+func (c Changes) details() (encoded json.RawMessage) {
+	if len(c.ModifiedFiles) > 0 {
+		encoded, _ = json.Marshal(c) // Strings always encode.
+	}
+	return encoded
+}
+
+// Files returns the files that the summaries among history name, then those of the calls to read, write and edit
+// in messages that did not fail, and then any [Changes]. A file that was modified does not also count as read.
 func Files(history []session.Entry, messages []llm.Message) (read, modified []string) {
 	var order []string
 	changed := map[string]bool{}
@@ -38,6 +58,9 @@ func Files(history []session.Entry, messages []llm.Message) (read, modified []st
 				note(call.Name != "read", path.Clean(args.Path))
 			}
 		}
+	}
+	for i := range messages {
+		note(true, changesOf(&messages[i]).ModifiedFiles...)
 	}
 	for _, file := range order {
 		if changed[file] {

@@ -19,7 +19,7 @@ func fit(messages []llm.Message, room int64) []llm.Message {
 	for i := range kept {
 		m := &kept[i]
 		if m.Usage = (llm.Usage{}); m.Role == llm.RoleToolResult {
-			m.Content, m.Details = slices.Clone(m.Content), nil
+			m.Content, m.Details = slices.Clone(m.Content), changesOf(m).details()
 			for j := range m.Content {
 				blocks, room = append(blocks, &m.Content[j]), room+tokens.Block(&m.Content[j])
 			}

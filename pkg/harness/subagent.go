@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinion/pinion/internal/summary"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/loop"
+	"github.com/pinion/pinion/pkg/session"
 	"github.com/pinion/pinion/pkg/tool"
 )
 
@@ -30,6 +32,12 @@ const (
 type subagentArgs struct {
 	Task  string `json:"task"`
 	Agent string `json:"agent"`
+}
+
+type subagentDetails struct {
+	Lane    string         `json:"lane"`
+	Outcome events.Outcome `json:"outcome"`
+	summary.Changes
 }
 
 // ancestry yields l, and then the lanes whose calls wait for it.
@@ -184,7 +192,9 @@ func (l *lane) answerCaller(end *events.Event) {
 	default:
 		result = tool.Failure("The subagent did not finish, and may have done part of the task: " + cmp.Or(end.Reason, end.Message.ErrorMessage))
 	}
-	result.Details, _ = json.Marshal(map[string]string{"lane": l.name, "outcome": string(end.Outcome)}) // Strings always encode.
+	details := subagentDetails{Lane: l.name, Outcome: end.Outcome}
+	_, details.ModifiedFiles = summary.Files(l.history, session.Transcript(l.history))
+	result.Details, _ = json.Marshal(details) // Strings always encode.
 	for _, in := range l.caller.op.Intents {
 		if in.Child == l.name {
 			in.answer = &result
