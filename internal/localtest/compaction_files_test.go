@@ -1,12 +1,14 @@
 package localtest
 
 import (
+	"context"
 	"strings"
 	"testing"
 
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/llm/llmtest"
+	"github.com/pinion/pinion/pkg/skills"
 )
 
 // wantCompactionToSay compacts a lane, and looks at what its model is told from then on.
@@ -35,5 +37,17 @@ func TestFilesThatSubagentsModifiedAreInTheirParentsList(t *testing.T) {
 		must(t, err)
 		wantAnswer(t, lane, prompt("late"), padding)
 		wantCompactionToSay(t, lane, model, "Files modified:\n- \"a\"\n- \"c\"\n")
+	})
+}
+
+func TestInvokedSkillCanBeReadAgainAfterACompaction(t *testing.T) {
+	promptly(t, func(t *testing.T) {
+		model := byCue(nil)
+		lane := open(t, harness.Options{Model: model, Tools: fileTools(), Brief: func(context.Context, skills.Query) *skills.Briefing {
+			return &skills.Briefing{Skills: []skills.Skill{{Name: "deploy", Hidden: true, Location: "/R&D/deploy/SKILL.md", Body: padding}}}
+		}}).Session("s")
+		_, err := lane.Skill(t.Context(), "deploy", "now", asIs)
+		must(t, err)
+		wantCompactionToSay(t, lane, model, "Files read:\n- \"/R&D/deploy/SKILL.md\"\n")
 	})
 }

@@ -2,12 +2,17 @@ package summary
 
 import (
 	"encoding/json"
+	"html"
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/session"
 )
+
+// invocation matches how package skills opens a prompt that invokes one.
+var invocation = regexp.MustCompile(`^<invoked_skill name="[^"]*" location="([^"]+)">`)
 
 // Changes is the part of a result's details that names the files which its call modified, even if it then failed.
 type Changes struct {
@@ -29,8 +34,8 @@ func (c Changes) details() (encoded json.RawMessage) {
 	return encoded
 }
 
-// Files returns the files that the summaries among history name, then those of the calls to read, write and edit
-// in messages that did not fail, and then any [Changes]. A file that was modified does not also count as read.
+// Files returns the files that the summaries among history name, then those of the invoked skills and of the calls to read,
+// write and edit in messages that did not fail, and then any [Changes]. A file that was modified does not also count as read.
 func Files(history []session.Entry, messages []llm.Message) (read, modified []string) {
 	var order []string
 	changed := map[string]bool{}
@@ -49,6 +54,10 @@ func Files(history []session.Entry, messages []llm.Message) (read, modified []st
 	// There, each call is followed by its own result.
 	sendable := llm.Sendable(messages)
 	for i := range sendable {
+		// The skill's body goes with its prompt, and nothing else may say where to find it.
+		if found := invocation.FindStringSubmatch(sendable[i].Text()); found != nil && sendable[i].Role == llm.RoleUser {
+			note(false, html.UnescapeString(found[1]))
+		}
 		for j, call := range sendable[i].ToolCalls() {
 			var args struct {
 				Path string `json:"path"`
