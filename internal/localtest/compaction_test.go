@@ -354,3 +354,20 @@ func TestAbortDuringASummaryChangesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestPromptThatFilledTheWindowIsSummarizedWhole(t *testing.T) {
+	promptly(t, func(t *testing.T) {
+		model := strict(t, 8000, llmtest.Reply(fileCall("read", "a", 100)))
+		rules := numbered("規則-", 2000)
+		lane := open(t, harness.Options{Model: model, Tools: fileTools(), Settings: smallWindow}).Session("s")
+		_, err := lane.Prompt(t.Context(), strings.Join(rules, "\n"), asIs)
+		must(t, err)
+		var told strings.Builder
+		for _, req := range model.asked(asksForSummary) {
+			told.WriteString(cueOf(req))
+		}
+		if lost := slices.DeleteFunc(rules, func(rule string) bool { return strings.Contains(told.String(), rule+"\n") }); len(lost) > 0 {
+			t.Errorf("%d rules reached no summary, from %s on", len(lost), lost[0])
+		}
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pinion/pinion/internal/tokens"
 	"github.com/pinion/pinion/pkg/llm"
@@ -34,9 +35,15 @@ const (
 	resultGist    = 500
 )
 
-// Request asks for a summary that builds on previous, and returns how many of messages, from
-// the first, it has room for within a window. That is at least one, which may be cut short.
-func Request(messages []llm.Message, previous, instructions string, window int64) (req llm.Request, covered int) {
+// A Place lies after so many Messages, and so many Bytes of the next one as it is told.
+type Place struct {
+	Messages int `json:"messages"`
+	Bytes    int `json:"bytes"`
+}
+
+// Request asks for a summary that builds on previous. It covers messages from one
+// place to a later one, which is as far as it has room for within a window.
+func Request(messages []llm.Message, from Place, previous, instructions string, window int64) (req llm.Request, to Place) {
 	window = cmp.Or(window, assumedWindow)
 	output := outputFor(window)
 	var before, conversation strings.Builder
@@ -49,18 +56,40 @@ func Request(messages []llm.Message, previous, instructions string, window int64
 	}
 	// A fifth is left over, in case the provider counts more than bytes suggest.
 	room := (window - output - tokens.Text(system+before.String()+after)) * 4 / 5
-	for ; covered < len(messages); covered++ {
-		text := tell(&messages[covered])
-		if covered == 0 {
-			text = shorten(text, room)
-		} else if tokens.Text(text) >= room {
+	for to = from; to.Messages < len(messages); to = (Place{Messages: to.Messages + 1}) {
+		text := tell(&messages[to.Messages])
+		text = text[min(to.Bytes, len(text)):] // Another release may have begun this summary.
+		size := tokens.Text(text)
+		if size >= room && to != from {
 			break
 		}
-		room -= tokens.Text(text) + 1
-		conversation.WriteString(text)
+		// No model has read a message of twice the window, and to tell all of it could take any number of requests.
+		if size >= room && size <= 2*window {
+			part := head(text, room)
+			conversation.WriteString(part + "\n")
+			to.Bytes += len(part)
+			break
+		}
+		conversation.WriteString(shorten(text, room))
+		room -= size + 1
 	}
 	question := before.String() + "<conversation>\n" + conversation.String() + after
-	return llm.Request{Messages: []llm.Message{llm.System(system), llm.User(question)}, MaxTokens: int(output)}, covered
+	return llm.Request{Messages: []llm.Message{llm.System(system), llm.User(question)}, MaxTokens: int(output)}, to
+}
+
+// head returns a start of text that is not empty and has about limit tokens. It ends with a line if it can.
+func head(text string, limit int64) string {
+	end := len(text)
+	for tokens.Text(text[:end]) > max(limit, minRoom/2) {
+		end = end * 9 / 10
+	}
+	if line := strings.LastIndexByte(text[:end], '\n'); line > end/2 {
+		return text[:line+1]
+	}
+	for end < len(text) && !utf8.RuneStart(text[end]) {
+		end++
+	}
+	return text[:end]
 }
 
 // tell writes a message as text. Sent as it is, a model would go on with it, and a provider would want its tools.

@@ -65,12 +65,14 @@ func TestAnyContextFitsAfterOneCompaction(t *testing.T) {
 		}
 
 		longest := strings.Repeat("word", int(outputFor(limits.Window)))
-		for rest := Spoken(messages[:plan.Cut], nil); len(rest) > 0; {
-			request, covered := Request(rest, longest, drawText(t, limits.Window), plan.Window)
-			if asked := tokens.Context(&request) + int64(request.MaxTokens); covered == 0 || asked > limits.Window || len(request.Tools) > 0 {
-				t.Fatalf("a request for the summary covers %d messages with %d tokens", covered, asked)
+		for older, done := Spoken(messages[:plan.Cut], nil), (Place{}); done.Messages < len(older); {
+			request, next := Request(older, done, longest, drawText(t, limits.Window), plan.Window)
+			if asked := tokens.Context(&request) + int64(request.MaxTokens); next == done || asked > limits.Window || len(request.Tools) > 0 {
+				t.Fatalf("a request for the summary goes from %v to %v with %d tokens", done, next, asked)
 			}
-			rest = rest[covered:]
+			if done = next; !utf8.ValidString(request.Messages[1].Text()) {
+				t.Fatalf("a character was cut in two at %v", done)
+			}
 		}
 
 		after := session.Transcript([]session.Entry{plan.Compact(messages, longest, nil)})

@@ -36,13 +36,13 @@ type summarizing struct {
 
 	// Hooking says that the hook has yet to answer.
 	Hooking bool `json:"hooking"`
-	// What is too long for one request takes several. Text covers the first Done messages,
-	// and the request that is under way, of Asked tokens, the first Next.
-	Text     string `json:"text"`
-	Done     int    `json:"done"`
-	Next     int    `json:"next"`
-	Asked    int64  `json:"asked"`
-	Halvings int    `json:"halvings"`
+	// What is too long for one request takes several. Text covers the messages up to Done,
+	// and the request that is under way, of Asked tokens, those up to Next.
+	Text     string        `json:"text"`
+	Done     summary.Place `json:"doneTo"`
+	Next     summary.Place `json:"nextTo"`
+	Asked    int64         `json:"asked"`
+	Halvings int           `json:"halvings"`
 }
 
 // prior returns the compaction that the lane's context starts with, or nil.
@@ -77,7 +77,7 @@ func (o *owner) beginSummary(l *lane, s *summarizing) {
 // continueSummary asks for the next part of a summary, or ends it if it is whole.
 func (o *owner) continueSummary(l *lane) {
 	s := l.op.Summary
-	if previous, messages := l.material(s); s.Done < len(messages) {
+	if previous, messages := l.material(s); s.Done.Messages < len(messages) {
 		l.op.Intents = append(l.op.Intents, &intent{Effect: loop.Effect{Kind: loop.CallModel}})
 	} else {
 		s.Text = cmp.Or(s.Text, previous)
@@ -92,8 +92,8 @@ func (l *lane) summaryRequest() llm.Request {
 		s.Plan.Window = window
 	}
 	previous, messages := l.material(s)
-	request, covered := summary.Request(messages[s.Done:], cmp.Or(s.Text, previous), s.Instructions, s.Plan.Window)
-	s.Next, s.Asked, l.dirty = s.Done+covered, tokens.Context(&request), true
+	request, next := summary.Request(messages, s.Done, cmp.Or(s.Text, previous), s.Instructions, s.Plan.Window)
+	s.Next, s.Asked, l.dirty = next, tokens.Context(&request), true
 	return request
 }
 
