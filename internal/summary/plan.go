@@ -42,7 +42,8 @@ func NewPlan(context *llm.Request, size int64, prior *session.Entry, limits Limi
 	}
 	spoken := tokens.Messages(Spoken(messages, prior)...)
 	keep := min(limits.Keep, spoken/2)
-	plan.Room = max((free-outputFor(limits.Window))*2/3, minRoom)
+	// A summary that takes more than half of what is free goes into the reserve, so that the model still sees its latest results.
+	plan.Room = max((free-min(outputFor(limits.Window), free/2))*2/3, minRoom)
 	if trigger == events.Overflow {
 		plan.Room = max(min(plan.Room, size/8), 4*minRoom)
 	}

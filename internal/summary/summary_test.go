@@ -129,3 +129,15 @@ func TestModifiedFilesComeFirstWhenTheListsAreTooLong(t *testing.T) {
 		t.Errorf("%d tokens: %.300s", tokens.Messages(*message), text)
 	}
 }
+
+func TestLongSystemPromptLeavesRoomForTheLatestResult(t *testing.T) {
+	messages := []llm.Message{llm.System(strings.Repeat("rule", 8500)), llm.User("Begin.")}
+	for turn := range 4 {
+		call := llm.ToolCall(fmt.Sprint(turn), "read", `{"path":"a"}`)
+		messages = append(messages, llmtest.Reply(call), resultOf(call, strings.Repeat("word", 1000), false))
+	}
+	plan, _ := NewPlan(&llm.Request{Messages: messages}, tokens.Messages(messages...), nil, Limits{Window: 16_000}, events.Threshold)
+	if kept := plan.Compact(messages, "Short.", nil).Kept; len(kept) != 2 || kept[1].Text() != messages[len(messages)-1].Text() {
+		t.Errorf("%d tokens are kept, want the last turn whole", tokens.Messages(kept...))
+	}
+}
