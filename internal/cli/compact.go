@@ -33,7 +33,7 @@ when its context nears the model's window.`,
 				}
 			}
 			if err = r.reshape(cmd, order); errors.Is(err, harness.ErrNothingToCompact) {
-				cmd.PrintErrln("The context is too short to compact, so nothing has changed.")
+				cmd.PrintErrln("The context has no older part to compact, so nothing has changed.")
 				return nil
 			}
 			return r.explain(cmd, err)

@@ -371,3 +371,27 @@ func TestPromptThatFilledTheWindowIsSummarizedWhole(t *testing.T) {
 		}
 	})
 }
+
+func TestOverflowNamesWhatNoSummaryCanShorten(t *testing.T) {
+	huge := strings.Repeat(padding, 20)
+	for want, c := range map[string]struct {
+		system, prompt string
+		summaries      int
+	}{
+		"The system prompt, with AGENTS.md, the skills and the tools, alone has about 100": {huge, "go", 0},
+		"The latest prompt alone has about 100":                                            {"Work.", huge, 1},
+	} {
+		promptly(t, func(t *testing.T) {
+			model := answering(summarizing(llmtest.Say("Short."), llmtest.Fail(errOverflow.Kind, errOverflow.Message)))
+			lane := open(t, harness.Options{Model: model, Settings: smallWindow}).Session("s")
+			for range 2 {
+				if _, err := lane.Prompt(t.Context(), c.prompt, harness.Settings{System: &c.system}); err == nil || !strings.Contains(err.Error(), want) {
+					t.Errorf("error = %v, want %q", err, want)
+				}
+			}
+			if got := len(model.asked(asksForSummary)); min(got, 1) != c.summaries {
+				t.Errorf("%s: %d requests for a summary", want, got)
+			}
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/pinion/pinion/internal/tokens"
@@ -35,12 +36,15 @@ func NewPlan(context *llm.Request, size int64, prior *session.Entry, limits Limi
 		limits.Window = plan.Window
 	}
 	limits = limits.filled()
-	fixed := tokens.Tools(context.Tools) + tokens.Messages(systemOf(messages)...)
+	fixed := fixedSize(context)
 	free := limits.Window - limits.Reserve - fixed
 	if trigger == events.Threshold && free <= 0 {
 		return plan, false // Each turn would pay for a summary, and be over the threshold again.
 	}
 	spoken := tokens.Messages(Spoken(messages, prior)...)
+	if trigger == events.Overflow && fixed >= limits.Window && spoken <= outputFor(limits.Window) {
+		return plan, false // Even if the window is larger than was said, a summary may be no shorter.
+	}
 	keep := min(limits.Keep, spoken/2)
 	// A summary that takes more than half of what is free goes into the reserve, so that the model still sees its latest results.
 	plan.Room = max((free-min(outputFor(limits.Window), free/2))*2/3, minRoom)
@@ -62,6 +66,23 @@ func NewPlan(context *llm.Request, size int64, prior *session.Entry, limits Limi
 		return plan, true
 	}
 	return plan, len(Spoken(messages[:plan.Cut], prior)) > 0
+}
+
+func fixedSize(context *llm.Request) int64 {
+	return tokens.Tools(context.Tools) + tokens.Messages(systemOf(context.Messages)...)
+}
+
+// Blame returns a sentence on what fills most of a context and cannot be compacted, or "" if nothing does.
+func Blame(context *llm.Request, prior *session.Entry) string {
+	said, fixed := Spoken(context.Messages, prior), fixedSize(context)
+	most := max((fixed+tokens.Messages(said...))*3/4, 4*minRoom)
+	if fixed > most {
+		return fmt.Sprintf("The system prompt, with AGENTS.md, the skills and the tools, alone has about %d tokens, which no summary can shorten.", fixed)
+	}
+	if last := withRole(said[max(len(said)-1, 0):], llm.RoleUser); tokens.Messages(last...) > most {
+		return fmt.Sprintf("The latest prompt alone has about %d tokens; a shorter one can follow it.", tokens.Messages(last...))
+	}
+	return ""
 }
 
 func scale(n int64, by float64) int64 { return int64(float64(n) * by) }

@@ -62,6 +62,14 @@ func (o *owner) compactAfter(l *lane, in *intent, refusal *effect.Refusal) bool 
 	return o.holdBack(l, in, l.planCompaction(events.Overflow, tokens.Context(new(l.machine.Request()))), refusal)
 }
 
+// blame says why compaction is no cure for an overflow, if it knows.
+func (l *lane) blame(refusal *effect.Refusal) string {
+	if refusal.Kind != llm.ErrorContextOverflow || l.op.Summary != nil {
+		return ""
+	}
+	return summary.Blame(l.context(), l.prior())
+}
+
 func (o *owner) holdBack(l *lane, in *intent, s *summarizing, refusal *effect.Refusal) bool {
 	if s == nil {
 		return false

@@ -56,8 +56,8 @@ func (o *owner) onReply(l *lane, in *intent, result *effect.Result) {
 	case !l.aborted() && limit == "" && (o.compactAfter(l, in, refusal) || o.tryAgain(l, in, refusal)):
 		return
 	default:
-		if limit != "" {
-			outcome.Err = &llm.Error{Kind: refusal.Kind, Message: sentence(refusal.Message) + " " + limit}
+		if cause := cmp.Or(limit, l.blame(refusal)); cause != "" {
+			outcome.Err = &llm.Error{Kind: refusal.Kind, Message: sentence(refusal.Message) + " " + cause}
 		}
 		outcome.Reply.Diagnosis = &llm.Diagnosis{Status: refusal.Status, RequestID: refusal.RequestID, Attempts: in.Failed + in.Lost + 1}
 	}
