@@ -8,6 +8,7 @@ package skills
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"unicode"
@@ -121,6 +122,12 @@ func (b *Briefing) Invocation(name string, allowed func(name string) bool) (stri
 				escape(s.Name), escape(s.Location), defuse(s.Body)), nil
 		default:
 			others = append(others, s.Name)
+		}
+	}
+	// A refused prompt starts no run, so nothing else would show the warning.
+	for _, warning := range b.Warnings {
+		if strings.Contains(warning, filepath.FromSlash("/"+name+"/"+skillFile+": ")) && (allowed == nil || allowed(name)) {
+			return "", fmt.Errorf("%w: %.80q; %s", ErrNotFound, name, warning)
 		}
 	}
 	if len(others) > maxNamed {

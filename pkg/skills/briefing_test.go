@@ -3,6 +3,7 @@ package skills_test
 import (
 	"encoding/xml"
 	"errors"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -63,5 +64,15 @@ func TestHiddenSkillCanBeInvokedAndOneNotAllowedCannot(t *testing.T) {
 		if _, err := sample.Invocation(name, notOther); !errors.Is(err, skills.ErrNotFound) || !strings.HasSuffix(err.Error(), "there are deploy, pdf") {
 			t.Errorf("invoking %s: %v, want ErrNotFound with the allowed skills", name, err)
 		}
+	}
+}
+
+func TestInvokingASkillThatDidNotLoadSaysWhy(t *testing.T) {
+	b := &skills.Briefing{Warnings: []string{
+		filepath.FromSlash("/s/my-pdf/SKILL.md: skill not loaded: it has no name"),
+		filepath.FromSlash("/s/pdf/SKILL.md: skill not loaded: it has no description"),
+	}}
+	if _, err := b.Invocation("pdf", nil); !errors.Is(err, skills.ErrNotFound) || !strings.HasSuffix(err.Error(), b.Warnings[1]) {
+		t.Errorf("error = %v, want ErrNotFound with the skill's own warning", err)
 	}
 }
