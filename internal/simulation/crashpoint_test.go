@@ -143,7 +143,7 @@ var stories = []story{
 	{
 		name: "compaction", options: Options{Window: 2000, Listed: true},
 		tell: func(l *Lane) { l.Prompt("go"+strings.Repeat(" ", 6400), Turn{Calls: []Call{{Tool: Never}}}) },
-		want: []string{"user: s-summary1-of-1", "assistant: go.0", "toolResult: go.0.0 is done", "assistant: go.1"},
+		want: []string{"user: s-summary1-of-1-and-more", "assistant: go.0", "toolResult: go.0.0 is done", "assistant: go.1"},
 	},
 	{
 		name: "overflow whose summary is cut off", options: Options{Summaries: func(string) Turn { return Turn{CutOff: true} }},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
@@ -18,6 +19,8 @@ type summary struct {
 	covers []gist
 	// branch says that it is of a branch that was left, and so no part of the conversation that has it.
 	branch bool
+	// sequels counts the latest requests for it that began in the middle of a message.
+	sequels int
 }
 
 // A gist is a message's role and first word, which outlast any shortening.
@@ -74,6 +77,9 @@ func (w *World) readQuestion(ref effect.Ref, question string) (name string, d *s
 	d = &summary{branch: a.task.opener == events.RewindStart}
 	if match := earlierSummary.FindStringSubmatch(question); match != nil {
 		d.covers = w.covered(match[1])
+		if earlier := w.summaries[match[1]]; earlier != nil && strings.Contains(question, "[the same message goes on]") {
+			d.sequels = earlier.sequels + 1
+		}
 	}
 	texts := speaker.Split(question, -1)[1:]
 	for i, match := range speaker.FindAllStringSubmatch(question, -1) {
@@ -83,7 +89,7 @@ func (w *World) readQuestion(ref effect.Ref, question string) (name string, d *s
 		}
 		d.covers = append(d.covers, w.unfoldText(role, texts[i])...)
 	}
-	return fmt.Sprintf("%s-summary%d-of-%d", ref.Session, a.task.summary, len(d.covers)), d
+	return fmt.Sprintf("%s-summary%d-of-%d%s", ref.Session, a.task.summary, len(d.covers), strings.Repeat("-and-more", d.sequels)), d
 }
 
 // summaryHook makes what [Options.Summarize] supplies into a summary that can be unfolded.

@@ -50,6 +50,10 @@ func Request(messages []llm.Message, from Place, previous, instructions string, 
 	if previous != "" {
 		before.WriteString("<earlier-summary>\n" + shorten(previous, window/4) + "\n</earlier-summary>\n\n")
 	}
+	before.WriteString("<conversation>\n")
+	if from.Bytes > 0 {
+		before.WriteString("[the same message goes on]\n")
+	}
 	after := fmt.Sprintf("</conversation>\n\nWrite the summary now, in at most %d words.", output/3)
 	if instructions != "" {
 		after += " The user adds: " + shorten(instructions, window/8)
@@ -73,7 +77,7 @@ func Request(messages []llm.Message, from Place, previous, instructions string, 
 		conversation.WriteString(shorten(text, room))
 		room -= size + 1
 	}
-	question := before.String() + "<conversation>\n" + conversation.String() + after
+	question := before.String() + conversation.String() + after
 	return llm.Request{Messages: []llm.Message{llm.System(system), llm.User(question)}, MaxTokens: int(output)}, to
 }
 
