@@ -62,10 +62,26 @@ func Tools(defs []llm.ToolDef) (sum int64) {
 func Context(req *llm.Request) int64 {
 	for i := range slices.Backward(req.Messages) {
 		if m := &req.Messages[i]; m.Role == llm.RoleAssistant && !m.Failed() && m.Usage.Tokens() > m.Usage.Output {
-			return Bounded(m.Usage.Tokens()) + Messages(req.Messages[i+1:]...)
+			rest := req.Messages[i+1:]
+			size := Bounded(m.Usage.Tokens()) + Messages(rest...) - replaced(req.Messages) + replaced(req.Messages[:i])
+			return max(size, Messages(rest...)-replaced(rest))
 		}
 	}
-	return Tools(req.Tools) + Messages(req.Messages...)
+	return Tools(req.Tools) + Messages(req.Messages...) - replaced(req.Messages)
+}
+
+// replaced returns the size of the system messages that a later prompt has taken the place of. Those are not sent.
+func replaced(messages []llm.Message) (size int64) {
+	all := int64(0)
+	for i := range messages {
+		if m := &messages[i]; m.Role == llm.RoleSystem {
+			if m.ReplacesPrompt {
+				size = all
+			}
+			all += Messages(*m)
+		}
+	}
+	return size
 }
 
 // Bounded keeps a count that came from outside from overflowing a sum.

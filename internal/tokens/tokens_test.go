@@ -28,3 +28,23 @@ func TestContextGoesByTheLastUsageAndGuessesTheRest(t *testing.T) {
 		}
 	}
 }
+
+func TestReplacedSystemPromptDoesNotCount(t *testing.T) {
+	prompt := func(size int) llm.Message {
+		m := llm.System(strings.Repeat("word", size-2*framing))
+		m.ReplacesPrompt = true
+		return m
+	}
+	reported := llmtest.Reply()
+	reported.Usage.Input = 5000
+	for want, messages := range map[int64][]llm.Message{
+		300:  {prompt(100), prompt(200), prompt(300)},
+		5100: {prompt(100), prompt(200), reported, prompt(400), prompt(300)},
+		4100: {prompt(1000), reported, prompt(100)},
+		100:  {prompt(9000), reported, prompt(100)},
+	} {
+		if got := Context(&llm.Request{Messages: messages}); got != want {
+			t.Errorf("got %d tokens, want %d", got, want)
+		}
+	}
+}
