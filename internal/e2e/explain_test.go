@@ -53,7 +53,7 @@ func TestExplainNamesEachThingThatARunOnAFleetWaitsFor(t *testing.T) {
 	s := remote(t, inTurn(thinks, replies(gated), replies(marks("other")), says("Done."), says("Done.")))
 	s.launch("nats-server")
 	complains(t, s.pinion(1, "explain", "s"), "no orchestrator has run")
-	timers := []string{"--lease", "1s", "--heartbeat", "200ms"}
+	timers := []string{"--lease", "1s", "--heartbeat", "200ms", "--silence", "1h"}
 	// The first orchestrator makes the streams, in which a command can leave its wake.
 	s.launch("orchestrator")["orchestrator"].Kill()
 	run := s.start("run", "--session", "s", "--pool", "gpu", "--json", "go")

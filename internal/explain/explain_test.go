@@ -30,8 +30,8 @@ func newRig(t *testing.T, hooks loop.Hooks, replies ...llm.Message) *rig {
 		replies[i].Usage = llm.Usage{Input: 100, Output: 10, Cost: new(1.0)}
 	}
 	script, store := llmtest.Script(replies...), new(memory.Store)
-	sleep := tool.New("sleep", "Sleeps.", func(_ context.Context, args struct{ Seconds time.Duration }) (tool.Result, error) {
-		time.Sleep(args.Seconds * time.Second)
+	sleep := tool.New("sleep", "Sleeps.", func(_ context.Context, args struct{ Seconds int }) (tool.Result, error) {
+		time.Sleep(time.Duration(args.Seconds) * time.Second)
 		return tool.Text(strings.Repeat("Slept. ", 100)), nil
 	})
 	h, err := harness.Open(t.Context(), harness.Options{
@@ -58,7 +58,7 @@ func (r *rig) must(_ any, err error) {
 
 func (r *rig) explain() *explain.Report {
 	r.Helper()
-	report, err := explain.Explain(r.T.Context(), explain.Options{Store: r.store, Session: "s"})
+	report, err := explain.Explain(r.Context(), explain.Options{Store: r.store, Session: "s"})
 	r.must(nil, err)
 	return report
 }
