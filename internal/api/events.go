@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"strconv"
+	"strings"
 
 	"github.com/pinion/pinion/internal/sse"
 	"github.com/pinion/pinion/pkg/client"
@@ -25,7 +26,7 @@ func (c *call) watch() error {
 			return err // Nothing will be waited for, so a session that is not there is a mistake.
 		}
 	}
-	after, err := c.check(from)
+	from, after, err := c.place(from)
 	if err != nil {
 		return err
 	}
@@ -38,31 +39,38 @@ func (c *call) watch() error {
 	stream := sse.Open(c.w, c.keepAlive, c.stallLimit)
 	defer stream.Close()
 	// The end of a stream that follows only means that the reader should connect again.
-	if err := writeEvents(stream, updates); err != nil && (!follow || ctx.Err() == nil) {
+	if err := writeEvents(stream, from, updates); err != nil && (!follow || ctx.Err() == nil) {
 		data, _ := json.Marshal(problemOf(err)) // It has only strings and a number.
 		_, _ = fmt.Fprintf(stream, "event: problem\ndata: %s\n\n", data)
 	}
 	return nil
 }
 
-// check refuses a cursor while that can still be the response's status.
-func (c *call) check(from client.Cursor) (after uint64, err error) {
-	if from == client.FromSnapshot || from == client.FromNow && c.args["follow"] != "false" {
-		return 0, nil
-	}
-	if after, err = from.Sequence(); err != nil || after == 0 {
-		return 0, err
+// place refuses a cursor while that can still be the response's status. It also fixes what "now" is before
+// the response begins, since a client may take that for its cue to send a command.
+func (c *call) place(from client.Cursor) (_ client.Cursor, after uint64, err error) {
+	switch {
+	case from == client.FromSnapshot, from == client.FromStart:
+		return from, 0, nil
+	case strings.ContainsAny(string(from), "\r\n"): // It is sent back as an id.
+		return "", 0, harness.ErrBadCursor
 	}
 	state, err := session.ReadState(c.ctx, c.Deployment.PatientStore(), c.session)
-	if err == nil && state.Sequence < after {
+	if err != nil {
+		return "", 0, err
+	} else if from == client.FromNow {
+		return harness.After(state.Sequence), state.Sequence, nil
+	}
+	if after, err = from.Sequence(); err == nil && state.Sequence < after {
 		err = fmt.Errorf("session %s ends at event %d, before %d: %w", c.session, state.Sequence, after, harness.ErrBadCursor)
 	}
-	return after, err
+	return from, after, err
 }
 
 // writeEvents names no event, so that one listener hears them all.
-func writeEvents(stream io.Writer, updates iter.Seq2[client.Update, error]) error {
-	if _, err := io.WriteString(stream, "retry: 1000\n\n"); err != nil {
+func writeEvents(stream io.Writer, from client.Cursor, updates iter.Seq2[client.Update, error]) error {
+	// An id without data is no event, but gives a cursor to a reader who is cut off before the first.
+	if _, err := fmt.Fprintf(stream, "retry: 1000\nid: %s\n\n", from); err != nil {
 		return err
 	}
 	for u, err := range updates {

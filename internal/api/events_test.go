@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -73,6 +74,21 @@ func TestWatcherBeginsWithASnapshotAndTheTextSoFar(t *testing.T) {
 	equal(t, "the late watcher's events", rest, all[seen[0].Get("after").Int():])
 }
 
+func TestNowIsFixedBeforeTheStreamBegins(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t).front()
+	f.run("s", "one")
+	before := len(f.logOf("s"))
+	w := f.watch("/sessions/s/events?after=now")
+	_, err := w.lines.ReadString('\n')
+	must(t, err)
+	id, err := w.lines.ReadString('\n')
+	must(t, err)
+	equal(t, "the opening id", id, "id: "+strconv.Itoa(before)+"\n")
+	f.run("s", "two")
+	equal(t, "events", durable(w.until("agent_end")), f.logOf("s")[before:])
+}
+
 func TestEventIsWholeAtItsDataref(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t).front()
@@ -90,6 +106,7 @@ func TestEventIsWholeAtItsDataref(t *testing.T) {
 	}
 	f.refused("bad_cursor", "before 999", "GET /sessions/s/events", "", "Last-Event-ID: 999")
 	f.refused("bad_cursor", "snapshot", "GET /sessions/s/events?after=1~x", "")
+	f.refused("bad_cursor", "snapshot", "GET /sessions/s/events?after=1~%0Dx.0.0", "")
 }
 
 func TestQuietStreamIsKeptAlive(t *testing.T) {

@@ -121,7 +121,7 @@ type watcher struct {
 
 func (f *front) watch(target string, headers ...string) *watcher {
 	f.t.Helper()
-	response := f.send("GET "+target, nil, headers...) //nolint:bodyclose // The watcher has it.
+	response := f.send("GET "+target, nil, headers...)
 	f.t.Cleanup(func() { _ = response.Body.Close() })
 	if response.StatusCode != http.StatusOK {
 		f.t.Fatalf("GET %s: status = %d", target, response.StatusCode)

@@ -34,7 +34,7 @@ func TestPromptTakesDefaultsThenSettingsAgentsAndImages(t *testing.T) {
 	f.refused("no_skill", "absent", "POST "+at+"/prompt", `{"skill":"absent"}`)
 
 	equal(t, "a failed run", f.run("s", "fail").get("result.[outcome,reason]"), `["failed","the model refuses"]`)
-	f.api.Defaults.Settings.Model = ""
+	f = f.front(func(s *Server, _ *http.Server) { s.Defaults.Settings.Model = "" })
 	f.refused("no_model", "settings.model", "POST /sessions", `{"text":"go"}`)
 }
 

@@ -54,6 +54,9 @@ func (s *server) run(cmd *cobra.Command) error {
 	if err := refuseToolFlags(cmd, "--nats"); err != nil && !s.embeds() {
 		return err
 	}
+	if host, _, _ := net.SplitHostPort(s.listen); host != "" { // Listen will name any mistake.
+		s.front.hosts = append(s.front.hosts, net.JoinHostPort(host, ""))
+	}
 	cfg, err := s.front.config(cmd, s.embeds())
 	if err != nil {
 		return err
