@@ -125,6 +125,21 @@ func TestSubagentThatIsAbortedOrFailsOnlyFailsItsCall(t *testing.T) {
 	})
 }
 
+func TestRunningSubagentAsksAboutWhatItsParentHasBegunToAskAbout(t *testing.T) {
+	promptly(t, func(t *testing.T) {
+		h, g := holding(t, map[string]llm.Message{"go": delegating("task"), "more": llmtest.Call("hold", "{}")}, "task")
+		lane := h.Session("s")
+		_, err := h.Lane("s", eventsOf(t, h, events.LaneOpen)[0].Lane).Steer(t.Context(), llm.User("more"))
+		must(t, err)
+		must(t, lane.Configure(t.Context(), harness.Settings{Ask: only("hold")}))
+		close(g.opened)
+		synctest.Wait()
+		if status, err := lane.Status(t.Context()); err != nil || len(status.Approvals) != 1 || len(g.started) != 1 {
+			t.Errorf("%d calls ran and %d wait (%v), want the second to wait", len(g.started), len(status.Approvals), err)
+		}
+	})
+}
+
 func TestSubagentsSpendTheirParentsBudget(t *testing.T) {
 	promptly(t, func(t *testing.T) {
 		model := answering(func(req llm.Request) llm.Message {

@@ -39,10 +39,20 @@ type answered struct {
 	Approved bool `json:"approved"`
 }
 
+// asks looks at a subagent's ancestors too, whose settings may have changed since it started.
+func (l *lane) asks(tool string) bool {
+	for above := range l.ancestry {
+		if ask := above.settings.Ask; ask != nil && ask.allows(tool) {
+			return true
+		}
+	}
+	return false
+}
+
 // question asks about the call of a new effect, or returns nil if it needs no approval.
 func (o *owner) question(l *lane, e loop.Effect) *Approval {
 	call, _ := l.machine.Call(e)
-	if !l.settings.asks(call.Name) {
+	if !l.asks(call.Name) {
 		return nil
 	}
 	q := &Approval{ID: fmt.Sprintf("%s-%d", strings.ToLower(l.op.ID), e.Number), ToolCallID: call.ID, ToolName: call.Name}

@@ -125,8 +125,6 @@ func (s Settings) with(patch *Settings) Settings {
 	}
 }
 
-func (s *Settings) asks(tool string) bool { return s.Ask != nil && s.Ask.allows(tool) }
-
 func (s *Settings) retries() int { return *cmp.Or(s.Retries, new(DefaultRetries)) }
 
 func (s *Settings) fallbacks() []string { return orZero(s.Fallbacks) }
