@@ -91,6 +91,10 @@ func readAgent(v command.Value, known []string) (agent harness.Agent) {
 					field.Fail("subagents names %.80q, which is not defined; there are %.1000s", name, strings.Join(known, ", "))
 				}
 			}
+			offers := s.Tools == nil || s.Tools.All || slices.Contains(s.Tools.Names, harness.SubagentTool)
+			if !offers && (s.Subagents.All || len(s.Subagents.Names) > 0) {
+				field.Fail("subagents has no effect, since tools lacks %s; add it there", harness.SubagentTool)
+			}
 		case "budget":
 			s.Budget = readBudget(field)
 		case "max-turns":
