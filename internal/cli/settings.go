@@ -90,11 +90,7 @@ func (r *runner) plan(cmd *cobra.Command, order client.Command, stored *client.S
 	if r.embeds() && (stored == nil || stored.Workspace == "" || cmd.Flags().Changed("workspace")) {
 		order.Settings.Workspace = cmp.Or(r.tools.Workspace, ".")
 	}
-	p, err := defaults.Plan(order, stored)
-	if errors.As(err, new(*preset.UndefinedError)) {
-		err = fmt.Errorf("--%w", err)
-	}
-	return p, err
+	return defaults.Plan(order, stored)
 }
 
 // flagged returns the settings of those flags that apply.

@@ -63,6 +63,7 @@ func TestAgentIsOfferedAndRunsOnlyItsOwnTools(t *testing.T) {
 		contains(t, req.Messages[0].Text(), "coding agent")
 
 		complains(t, s.pinion(2, "run", "--agent", "raeder", "x"), "raeder", "careful, misspelt, reader")
+		complains(t, s.pinion(2, "run", "--subagents", "raeder", "x"), "raeder", "careful, misspelt, reader")
 		complains(t, s.pinion(2, "run", "--agent", "misspelt", "x"), "agent misspelt", "bsah")
 		s.wantRequests(4)
 	})

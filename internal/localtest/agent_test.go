@@ -3,6 +3,7 @@ package localtest
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -77,6 +78,27 @@ func TestAgentHasItsOwnApprovalsAndBudget(t *testing.T) {
 			t.Errorf("warnings = %+v, want one of the misspelt tool", warnings)
 		}
 	})
+}
+
+func TestAnotherAgentKeepsTheGuardsThatWereNotTheFirstOnes(t *testing.T) {
+	guards := harness.Settings{Ask: only("push", "look"), Budget: new(5.0), MaxTurns: new(7), Pool: "gpu", Fallbacks: &[]string{"spare"}}
+	h := open(t, harness.Options{Model: byCue(nil), Agents: harness.Agents{"reader": reader, "careful": {Settings: guards}, "plain": {}}})
+	given := guards
+	given.Agent = "reader"
+	for id, c := range map[string]struct{ first, want harness.Settings }{
+		"given":   {given, guards},
+		"defined": {first: harness.Settings{Agent: "careful"}},
+	} {
+		lane := h.Session(id)
+		must(t, lane.Configure(t.Context(), c.first))
+		must(t, lane.Configure(t.Context(), harness.Settings{Agent: "plain"}))
+		status, err := lane.Status(t.Context())
+		must(t, err)
+		s := status.Settings
+		if got := (harness.Settings{Ask: s.Ask, Budget: s.Budget, MaxTurns: s.MaxTurns, Pool: s.Pool, Fallbacks: s.Fallbacks}); !reflect.DeepEqual(got, c.want) {
+			t.Errorf("guards that were %s: settings = %+v, want %+v", id, got, c.want)
+		}
+	}
 }
 
 func TestAgentListsAndInvokesOnlyItsSkills(t *testing.T) {

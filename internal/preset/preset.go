@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/session"
@@ -93,25 +92,8 @@ func (d *Defaults) Plan(order harness.Command, stored *harness.Settings) (_ *Pla
 		p.Defaults.Subagents = cmp.Or(d.Settings.Subagents, &harness.Choice{Names: []string{harness.Self}})
 	}
 	had := *cmp.Or(stored, new(harness.Settings))
-	if p.After, err = p.SettingsAfter(had, d.Agents); !d.Complete {
-		if err != nil {
-			p.Known, p.After = false, overlay(had, given)
-		}
-		return p, nil
-	}
-	for _, name := range cmp.Or(p.Settings.Subagents, new(harness.Choice)).Names {
-		if _, found := d.Agents[name]; !found && name != harness.Self {
-			return nil, &UndefinedError{name}
-		}
+	if p.After, err = p.SettingsAfter(had, d.Agents); err != nil && !d.Complete {
+		p.Known, p.After, err = false, overlay(had, given), nil
 	}
 	return p, err
 }
-
-// An UndefinedError refuses the name of a subagent.
-type UndefinedError struct{ name string }
-
-func (e *UndefinedError) Error() string {
-	return fmt.Sprintf("subagents names %.80q, which the config file does not define", e.name)
-}
-
-func (e *UndefinedError) Unwrap() error { return harness.ErrNoAgent }

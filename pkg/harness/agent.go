@@ -90,13 +90,56 @@ func (c *Command) SettingsAfter(had Settings, defined Agents) (Settings, error) 
 		return had, err
 	}
 	if had.Agent != "" && had.Agent != name {
-		had = Settings{Model: had.Model, Retries: had.Retries, Workspace: had.Workspace, System: cmp.Or(c.Defaults.System, new(""))}
+		had = had.without(new(defined[had.Agent].Settings))
+		had.System = cmp.Or(c.Defaults.System, new(""))
 	}
 	had.Subagents = nil // They may have tools that this agent is denied.
 	if agent.Model != "" && agent.Model != had.Model {
 		had.ContextWindow = nil
 	}
 	return c.Defaults.with(&had).with(agent).with(&c.Settings), nil
+}
+
+// without returns what stays of s when its agent gives way to another. A user who has
+// set approvals, limits or a pool still counts on them, so those go only if they are the agent's.
+func (s *Settings) without(agent *Settings) Settings {
+	kept := Settings{Model: s.Model, Retries: s.Retries, Workspace: s.Workspace}
+	if ask := s.Ask.or(nil); (ask.All || len(ask.Names) > 0) && !reflect.DeepEqual(ask, agent.Ask.or(nil)) {
+		kept.Ask = s.Ask
+	}
+	if s.budget() > 0 && s.budget() != agent.budget() {
+		kept.Budget = s.Budget
+	}
+	if s.maxTurns() > 0 && s.maxTurns() != agent.maxTurns() {
+		kept.MaxTurns = s.MaxTurns
+	}
+	if s.Pool != agent.Pool {
+		kept.Pool = s.Pool
+	}
+	if !slices.Equal(s.fallbacks(), agent.fallbacks()) {
+		kept.Fallbacks = s.Fallbacks
+	}
+	return kept
+}
+
+// settingsAfter returns what a command makes of a lane's settings.
+func (o *owner) settingsAfter(l *lane, cmd *Command) (Settings, error) {
+	had, defined := l.settings, o.agents(cmd.Agents)
+	for _, name := range orZero(cmd.Settings.Subagents).Names {
+		if _, err := defined.settingsOf(name); err != nil && name != Self {
+			return had, err
+		}
+	}
+	if cmd.Kind == OpenLane && l.fresh && o.log.Registers[settingsPrefix+session.MainLane] == nil {
+		// With no main lane to take after, it would lack a model, a workspace and the session's approvals.
+		for _, name := range named(o.log.Registers, settingsPrefix) {
+			var first Settings
+			if o.log.Registers[parentPrefix+name] == nil && o.get(settingsPrefix+name, &first) {
+				return cmd.SettingsAfter(first, defined)
+			}
+		}
+	}
+	return cmd.SettingsAfter(had, defined)
 }
 
 // keepAgents stores the definitions that a command has brought.

@@ -94,7 +94,7 @@ func (o *owner) obey(l *lane, cmd *Command) Reply {
 	if cmd.Kind == Clear {
 		reply.Cleared = l.machine.Queued(cmd.Queue)
 	}
-	settings, err := cmd.SettingsAfter(before, o.agents(cmd.Agents))
+	settings, err := o.settingsAfter(l, cmd)
 	if l.configure(settings); err == nil {
 		err = o.apply(l, cmd)
 	}

@@ -36,7 +36,7 @@ const (
 	Compact CommandKind = "compact"
 	// Rewind moves an idle lane to Entry. With Summarize, a summary of the branch that it leaves follows there.
 	Rewind CommandKind = "rewind"
-	// OpenLane makes a new lane at Entry, with the main lane's settings.
+	// OpenLane makes a new lane at Entry, with the main lane's settings, or without one the first lane's.
 	OpenLane CommandKind = "open_lane"
 	// AddEntry adds an application's own entry, of CustomType and with Data, even during a run.
 	AddEntry CommandKind = "add_entry"
