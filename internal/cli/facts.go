@@ -38,18 +38,39 @@ func (a *app) factCommand(kind session.FactKind, summary string, params ...strin
 			if err := fact.Validate(); err != nil {
 				return command.Usage(err)
 			}
-			return a.act(cmd, &t, func(lane subject) (err error) {
-				if kind == session.FactLabel {
-					if fact.Key, err = lane.deployment.entryNamed(cmd.Context(), &t, fact.Key); err != nil {
-						return err
-					}
-				}
-				return lane.SetFact(cmd.Context(), fact)
-			})
+			return t.cure(cmd, a.setFact(cmd, &t, fact))
 		},
 	}
 	t.register(cmd)
 	return cmd
+}
+
+// setFact needs no lane, since a fact is the whole session's.
+func (a *app) setFact(cmd *cobra.Command, t *target, fact session.Fact) error {
+	d, err := a.connect(cmd)
+	if err != nil {
+		return err
+	}
+	defer d.close()
+	ctx := cmd.Context()
+	if fact.Kind == session.FactLabel {
+		if fact.Key, err = d.entryItself(ctx, t, fact.Key); err != nil {
+			return err
+		}
+	}
+	if err := d.orchestrate(ctx); err != nil {
+		return err
+	}
+	return d.Session(t.session).SetFact(ctx, fact)
+}
+
+// entryItself is entryNamed for a command that can do nothing with the start.
+func (d *deployment) entryItself(ctx context.Context, t *target, name string) (string, error) {
+	id, err := d.entryNamed(ctx, t, name)
+	if err == nil && id == "" {
+		err = command.Usage(errors.New("start is the place before the first entry; give an entry, which this shows: " + t.line("tree")))
+	}
+	return id, err
 }
 
 func (d *deployment) entryNamed(ctx context.Context, t *target, name string) (string, error) {

@@ -41,11 +41,10 @@ the workspace stay as they are.`,
 			}
 			defer d.close()
 			f.Session, f.Lane = t.session, t.lane
-			if at := f.Entry; cmd.Flags().Changed("at") {
-				if f.Entry, err = d.entryNamed(cmd.Context(), &t, at); err != nil {
+			if cmd.Flags().Changed("at") {
+				if f.Entry, err = d.entryItself(cmd.Context(), &t, f.Entry); err != nil {
 					return t.cure(cmd, err)
 				}
-				f.Entry = cmp.Or(f.Entry, at) // A fork of nothing is a new session.
 			}
 			lane, err := harness.Fork(cmd.Context(), d.PatientStore(), f)
 			if err != nil {

@@ -91,9 +91,24 @@ func TestMistakesAboutTheTreeChangeNothing(t *testing.T) {
 	complains(t, s.pinion(1, "branch", "s", "main"), "exists already")
 	complains(t, s.pinion(1, "branch", "s", "side", "--at", "nowhere"), "pinion tree s")
 	complains(t, s.pinion(1, "label", "s", "nowhere", "x"), "pinion tree s")
+	complains(t, s.pinion(2, "label", "s", "start", "x"), "start is the place before", "pinion tree s")
+	complains(t, s.pinion(2, "fork", "s", "--at", "start"), "start is the place before", "pinion tree s")
 	complains(t, s.pinion(2, "name", "s", strings.Repeat("x", 2000)), "at most")
 	complains(t, s.pinion(1, "name", "nobody", "x"), "not found")
 	equal(t, "tree", s.pinion(0, "tree", "s").stdout, before)
+}
+
+func TestSessionWithoutAMainLaneTakesFactsAndBranches(t *testing.T) {
+	begin(t)
+	s := embedded(t, inTurn(says("One.")))
+	s.pinion(0, "run", "--session", "s", "--lane", "side", "--ask", "bash", "one")
+	s.pinion(0, "branch", "s", "twig", "--lane", "side")
+	lanes := records[harness.LaneStatus](t, s.pinion(0, "lanes", "s", "--json").stdout)
+	equal(t, "the new lane's settings", lanes[1].Settings, lanes[0].Settings)
+	s.pinion(0, "name", "s", "Counting")
+	s.pinion(0, "label", "s", lanes[0].Leaf, "first")
+	contains(t, s.pinion(0, "sessions").stdout, "Counting")
+	contains(t, s.pinion(0, "tree", "s").stdout, "[first]")
 }
 
 func TestRewindToACallWithoutItsResultRunsNothingAgain(t *testing.T) {
