@@ -13,24 +13,28 @@
 // nor a folder in the place of a symlink that loops.
 // Binary changes name their files by SHA-1, so a repository that uses SHA-256 refuses them.
 //
+// A text file of more than 4 MiB or 200,000 lines is written as a binary one.
 // Names are quoted, but lines of text are as the files have them, control characters included.
 package patch
 
 import (
 	"bufio"
-	"bytes"
 	"compress/zlib"
 	"context"
 	"crypto/sha1"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/pinion/pinion/internal/snapshot"
 )
 
-// maxText is the size of the largest file that is compared by lines. A larger one is streamed as binary.
-const maxText = 4 << 20
+// A file with more bytes or lines than these is not compared, but streamed as binary.
+const (
+	maxText  = 4 << 20
+	maxLines = 200_000
+)
 
 // Write streams the patch that makes one tree of the other. It writes nothing if there are no Changes.
 func Write(ctx context.Context, w io.Writer, source snapshot.Source, from, to *snapshot.Tree) error {
@@ -65,8 +69,8 @@ type side struct {
 	label string
 	id    [sha1.Size]byte // git's name for the content
 	size  int64
-	text  string
-	// binary files have no text.
+	lines []string
+	// binary files have no lines.
 	binary bool
 }
 
@@ -77,7 +81,7 @@ func (p *writer) read(e *snapshot.Entry, label string) (side, error) {
 	s := side{entry: e, label: label, size: e.Size + int64(len(e.Target))}
 	hash := sha1.New()
 	_, _ = fmt.Fprintf(hash, "blob %d\x00", s.size)
-	var content bytes.Buffer
+	var content strings.Builder
 	to := io.Writer(hash)
 	if s.size <= maxText {
 		content.Grow(int(s.size))
@@ -87,8 +91,10 @@ func (p *writer) read(e *snapshot.Entry, label string) (side, error) {
 		return s, err
 	}
 	hash.Sum(s.id[:0])
-	if s.binary = s.size > maxText || bytes.Contains(content.Bytes(), []byte{0}); !s.binary {
-		s.text = content.String()
+	text := content.String()
+	breaks := strings.Count(text, "\n")
+	if s.binary = s.size > maxText || breaks > maxLines || strings.Contains(text, "\x00"); !s.binary {
+		s.lines = slices.AppendSeq(make([]string, 0, breaks+1), strings.Lines(text))
 	}
 	return s, nil
 }

@@ -224,7 +224,7 @@ func TestGitAppliesThePatchBetweenUnrelatedTexts(t *testing.T) {
 func TestLargeTextIsStreamedAsBinaryAndCanBeReversed(t *testing.T) {
 	needGit(t)
 	t.Parallel()
-	large := strings.Repeat("a line of text\n", 300_000)
+	large := strings.Repeat("a rather long line of text in a file\n", 120_000)
 	a, b := st.Files{"x": st.File(large)}, st.Files{"x": st.File("first\n" + large)}
 	text, dir := diff(t, a, b), folder(t, a)
 	if !strings.Contains(text, "GIT binary patch") {
@@ -267,11 +267,11 @@ func TestErrorsOfTheSourceAndTheWriterAreReturned(t *testing.T) {
 }
 
 func BenchmarkWrite(b *testing.B) {
-	alike := strings.Repeat("\n", 40_000) + "x"
+	alike := strings.Repeat("\n", 1900) + "x"
 	for name, c := range map[string][2]string{
 		"Binary50MB":  {"", st.Noise(1, 50e6)},
 		"ShortLines":  {strings.Repeat(alike, 100), strings.Repeat(alike[7:]+"y", 100)},
-		"ManyChanges": {strings.Repeat("a\nb\nc\n", 600_000), strings.Repeat("a\nc\nd\n", 600_000)},
+		"ManyChanges": {strings.Repeat("a\nb\nc\n", 60_000), strings.Repeat("a\nc\nd\n", 60_000)},
 	} {
 		b.Run(name, func(b *testing.B) {
 			store := st.NewStore()

@@ -1,7 +1,6 @@
 package patch
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
@@ -16,7 +15,7 @@ const (
 )
 
 func (p *writer) text(before, after side) {
-	a, b := slices.Collect(strings.Lines(before.text)), slices.Collect(strings.Lines(after.text))
+	a, b := before.lines, after.lines
 	searches := maxSearches
 	edits := refine(nil, a, b, lcs.Diff{End: len(a), ReplEnd: len(b)}, &searches)
 	if len(edits) > 0 {

@@ -2,6 +2,8 @@ package snapshot
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"testing"
 	"time"
 )
@@ -60,5 +62,17 @@ func TestStampWithinATickIsNotTrusted(t *testing.T) {
 		if got := s.settledBy(c.changed.Add(c.age)) == s; got != c.trusted {
 			t.Errorf("changed at %v, %v ago: trusted = %v, want %v", c.changed, c.age, got, c.trusted)
 		}
+	}
+}
+
+// So many files take too long to make on a disk.
+func TestTooManyEntriesAreRefused(t *testing.T) {
+	taking := &taking{state: state{tree: &Tree{}}}
+	err := taking.add(Entry{Path: "large", Size: 1 << 30}, stamp{})
+	for err == nil && len(taking.tree.Entries) <= maxEntries {
+		err = taking.add(Entry{Path: "many/x"}, stamp{})
+	}
+	if n := len(taking.tree.Entries); !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), `"many"`) || n != maxEntries {
+		t.Errorf("after %d entries: %v, want ErrTooLarge that names many after %d", n, err, maxEntries)
 	}
 }

@@ -149,12 +149,12 @@ func TestHiddenAndSpecialFilesAreLeftOut(t *testing.T) {
 	t.Parallel()
 	f, store := folder(t, filesNamed("data/key", ".git/key", ".env")), st.NewStore()
 	take(t, f, store)
-	st.Files{".pinionignore": st.File("!*")}.Write(t, f.Dir)
+	st.Files{".pinionignore": st.File("!*"), "dangling": st.Link("missing")}.Write(t, f.Dir)
 	must(t, os.Link(f.Dir+"/.env", f.Dir+"/copy"))
 	must(t, syscall.Mkfifo(f.Dir+"/.gitignore", 0o600))
-	f.Rules.Hidden = []string{f.Dir + "/data", ".git/key", ".env", "missing"}
+	f.Rules.Hidden = []string{f.Dir + "/data", ".git/key", ".env", "missing", "dangling"}
 	const hidden = snapshot.ReasonHidden
-	wantLeftOut(t, f, store, reasons{"data/": hidden, ".git/key": hidden, ".env": hidden, "copy": hidden, ".gitignore": snapshot.ReasonSpecial})
+	wantLeftOut(t, f, store, reasons{"data/": hidden, ".git/key": hidden, ".env": hidden, "copy": hidden, "dangling": hidden, ".gitignore": snapshot.ReasonSpecial})
 }
 
 func TestUnreadableFilesAreLeftOut(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -18,7 +17,7 @@ type scan struct {
 	ctx     context.Context
 	started time.Time
 	maxFile int64
-	hidden  []fs.FileInfo
+	hidden  hidden
 
 	previous state
 	next     int // the first entry of previous that the walk has not passed
@@ -31,7 +30,7 @@ type scan struct {
 
 func (s *scan) run(ctx context.Context, f *Folder, top *os.Root) error {
 	s.ctx, s.started = ctx, time.Now()
-	s.maxFile, s.hidden = limit(f.Rules.MaxFile, DefaultMaxFile), f.Rules.hiddenFiles(f.Dir)
+	s.maxFile, s.hidden = limit(f.Rules.MaxFile, DefaultMaxFile), findHidden(f.Dir, f.Rules.Hidden)
 	infos, err := list(top)
 	if err != nil {
 		return err
@@ -70,7 +69,7 @@ func (s *scan) walk(dir *os.Root, dirPath string, infos []fs.FileInfo, outer *sc
 func (s *scan) meet(dir *os.Root, path string, info fs.FileInfo, in *scope) (reason string, err error) {
 	old, oldStamp := s.known(path)
 	switch {
-	case s.isHidden(info):
+	case s.hidden.has(path, info):
 		return ReasonHidden, nil
 	case len(path) > maxPath:
 		return ReasonLongPath, nil
@@ -137,10 +136,6 @@ func (s *scan) known(path string) (*Entry, stamp) {
 		}
 	}
 	return nil, stamp{}
-}
-
-func (s *scan) isHidden(info fs.FileInfo) bool {
-	return slices.ContainsFunc(s.hidden, func(hidden fs.FileInfo) bool { return os.SameFile(hidden, info) })
 }
 
 // excuse says what becomes of a thing that could not be opened. A fault that may pass,

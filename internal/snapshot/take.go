@@ -134,7 +134,7 @@ func (t *taking) storeFile(p *packer, at *cursor, e *Entry, st *stamp) (reason s
 	// It may be another file than the one that the scan saw.
 	e.Mode, e.Size, *st = info.Mode().Perm(), info.Size(), stampOf(info).settledBy(t.scan.started)
 	switch {
-	case t.scan.isHidden(info):
+	case t.scan.hidden.has(e.Path, info):
 		return ReasonHidden, nil
 	case e.Size > t.scan.maxFile && !isInGit(e.Path):
 		return ReasonTooLarge, nil
