@@ -44,7 +44,12 @@ func (x *Executor) RunCall(ctx context.Context, call *Call, t *tool.Tool, decide
 	if longerThan(began, 2*j.heartbeat) {
 		j.cancel()
 	}
-	j.deliver(ctx, j.invoke(call, t))
+	run := func(work context.Context, folder string) *Result { return j.invoke(work, call, t, folder) }
+	if call.Stay == nil {
+		j.deliver(ctx, run(j.work, ""))
+	} else {
+		j.deliver(ctx, x.Keeper.Visit(ctx, j.work, call, t.Files != tool.ReadsFiles, run))
+	}
 }
 
 // longerThan also asks the wall clock, since the monotonic one stops while a machine is suspended.
@@ -72,13 +77,13 @@ func (x *Executor) claim(ctx context.Context, call Ref) bool {
 	}
 }
 
-func (j *job) invoke(call *Call, t *tool.Tool) *Result {
-	if j.work.Err() != nil {
+func (j *job) invoke(work context.Context, call *Call, t *tool.Tool, folder string) *Result {
+	if work.Err() != nil {
 		return &Result{Cancelled: true}
 	}
 	began := time.Now()
-	info := tool.Call{ID: call.CallID, Key: call.Key, Session: call.Effect.Session, Lane: call.Lane}
-	result := j.scope.Invoke(j.work, t, info, call.Args, func(text string) { j.report(text, nil) })
+	info := tool.Call{ID: call.CallID, Key: call.Key, Session: call.Effect.Session, Lane: call.Lane, Folder: folder}
+	result := j.scope.Invoke(work, t, info, call.Args, func(text string) { j.report(text, nil) })
 	if size := len(result.Details) + sizeOf(result.Content); size > MaxPayload {
 		spent := result.Usage
 		result = tool.Failure(fmt.Sprintf("Tool %s ran, but its result of %d bytes is over the limit of %d.", t.Name, size, MaxPayload))

@@ -36,6 +36,8 @@ type Executor struct {
 	// Name identifies the process in claims and events.
 	Name string
 	Link Link
+	// Keeper is needed for calls that have a Stay.
+	Keeper Keeper
 	// Heartbeat defaults to [DefaultHeartbeat].
 	Heartbeat time.Duration
 	Telemetry telemetry.Reporter

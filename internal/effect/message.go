@@ -69,6 +69,8 @@ type Call struct {
 	NotAfter int64 `json:"notAfter"`
 	// Timeout is how long the call may run. A silence later its owner gives it up, heartbeats or not.
 	Timeout time.Duration `json:"timeout"`
+	// Stay is set for a call in a private workspace.
+	Stay *Stay `json:"stay"`
 	// Traceparent names the span of the call's run, as W3C Trace Context does.
 	Traceparent string `json:"traceparent"`
 }
@@ -142,6 +144,8 @@ type Progress struct {
 type Result struct {
 	Tool  tool.Result `json:"tool"`
 	Reply llm.Message `json:"reply"`
+	// Files has been stored after a call that may have changed a private workspace.
+	Files *session.Snapshot `json:"files"`
 	// Took is how long the tool or the model ran.
 	Took time.Duration `json:"took"`
 	// Refusal is the provider's failure, and Failure any other of a model call.

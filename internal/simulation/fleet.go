@@ -170,6 +170,8 @@ func (f fleet) SetTimer(ctx context.Context, session string, due time.Time) erro
 	return err
 }
 
+func (f fleet) Keeper(context.Context, string, string, string) string { return "" }
+
 func (f fleet) Dead(route string) bool {
 	f.awake()
 	return read(f.w, func() bool { return f.w.ended[route] })

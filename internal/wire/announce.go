@@ -25,6 +25,13 @@ type Catalogue struct {
 	Tools []tool.Spec `json:"tools"`
 	// Briefs says that the worker has a workspace, and answers on [BriefSubject].
 	Briefs bool `json:"briefs"`
+	// Keeps says that it keeps private workspaces, and so is also a pool of one, by its own name.
+	Keeps bool `json:"keeps"`
+}
+
+// A Forget, on [ForgetSubject], says that a session has been deleted.
+type Forget struct {
+	Session string `json:"session"`
 }
 
 // A Check is a request on [CheckSubject], and its answer: valid Args, or a Problem for the model.

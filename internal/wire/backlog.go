@@ -3,7 +3,6 @@ package wire
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -20,8 +19,7 @@ func (c *Conn) QueuedCalls(ctx context.Context) (map[string]int, error) {
 	}
 	queued := map[string]int{}
 	for subject, count := range info.State.Subjects {
-		tokens := strings.Split(subject, ".")
-		queued[tokens[len(tokens)-2]] += int(count)
+		queued[poolOfCall(subject)] += int(count)
 	}
 	return queued, nil
 }

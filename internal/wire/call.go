@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -20,12 +21,32 @@ func Calls(pool string) Queue {
 	return Queue{stream: callsStream, consumer: pool, filter: callSubject(pool, "*"), opened: RollCallSubject(pool)}
 }
 
+// poolOfOne stands between a pool and a worker, and in no name.
+const poolOfOne = "~"
+
+// PoolOf returns the pool of one that a worker also is, for the calls that need its disk.
+func PoolOf(pool, worker string) string { return pool + poolOfOne + worker }
+
+// Destination returns the pool in whose queue a call belongs.
+func Destination(call *effect.Call) string {
+	if call.Stay != nil {
+		return PoolOf(call.Pool, call.Stay.Worker)
+	}
+	return call.Pool
+}
+
+// poolOfCall returns the pool that a queued call counts for.
+func poolOfCall(subject string) string {
+	pool, _, _ := strings.Cut(strings.Split(subject, ".")[2], poolOfOne)
+	return pool
+}
+
 // Dispatch queues a call, unless it was queued a short while ago.
 func (c *Conn) Dispatch(ctx context.Context, call *effect.Call) error {
 	data, err := Pack(ctx, c, ToolShelf.For(call.Effect.Session), call)
 	if err == nil {
 		id := jetstream.WithMsgID(call.Effect.Session + "." + string(call.Effect.ID))
-		_, err = c.store(ctx, &nats.Msg{Subject: callSubject(call.Pool, call.Tool), Data: data}, id)
+		_, err = c.store(ctx, &nats.Msg{Subject: callSubject(Destination(call), call.Tool), Data: data}, id)
 	}
 	return err
 }

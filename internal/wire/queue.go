@@ -72,25 +72,27 @@ func Defer(msg jetstream.Msg, first, longest time.Duration) {
 type Puller struct {
 	Conn  *Conn
 	Queue Queue
-	// Slots bounds the calls of Handle that run at once.
+	// Slots bounds the calls of Handle that run at once. Pullers that share the bound are given one Busy of that size.
 	Slots  int
+	Busy chan struct{}
 	Handle func(jetstream.Msg)
 	// Nudge, if set, ends the pause after a failure. Failed, if set, is told of one.
 	Nudge  <-chan struct{}
 	Failed func()
 
 	consumer jetstream.Consumer
-	busy     chan struct{}
 	handlers sync.WaitGroup
 }
 
 // Run takes messages until ctx ends. It waits for a queue that does not exist yet.
 func (p *Puller) Run(ctx context.Context) {
-	p.busy = make(chan struct{}, p.Slots)
+	if p.Busy == nil {
+		p.Busy = make(chan struct{}, p.Slots)
+	}
 	for ctx.Err() == nil {
 		select {
-		case p.busy <- struct{}{}:
-			<-p.busy
+		case p.Busy <- struct{}{}:
+			<-p.Busy
 		case <-ctx.Done():
 			return
 		}
@@ -119,14 +121,14 @@ func (p *Puller) pull(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	batch, err := p.consumer.Fetch(min(p.Slots-len(p.busy), maxBatch), jetstream.FetchContext(ctx))
+	batch, err := p.consumer.Fetch(min(max(p.Slots-len(p.Busy), 1), maxBatch), jetstream.FetchContext(ctx))
 	if err != nil {
 		return err
 	}
 	for msg := range batch.Messages() {
-		p.busy <- struct{}{}
+		p.Busy <- struct{}{}
 		p.handlers.Go(func() {
-			defer func() { <-p.busy }()
+			defer func() { <-p.Busy }()
 			p.Handle(msg)
 		})
 	}

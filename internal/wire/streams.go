@@ -66,6 +66,7 @@ func streams() []jetstream.StreamConfig {
 			FirstSeq: uint64(time.Now().UnixMicro()),
 		},
 		{Name: blobs.stream, Subjects: []string{blobs.prefix + ".>"}},
+		{Name: filesStream, Subjects: []string{chunksPrefix + ">", metasPrefix + ">"}, AllowDirect: true},
 	}
 	for _, kind := range []effect.Kind{effect.Tool, effect.Model} {
 		parcels := ShelfOf(kind)

@@ -54,6 +54,9 @@ func CheckSubject(pool, worker string) string { return "agent.pools." + pool + "
 // BriefSubject asks a worker for the AGENTS.md and the skills of its workspace.
 func BriefSubject(pool, worker string) string { return "agent.pools." + pool + ".brief." + worker }
 
+// ForgetSubject tells all workers that keep private workspaces of a deletion.
+const ForgetSubject = "agent.pools.forget"
+
 func callSubject(pool, tool string) string { return "agent.tools." + pool + "." + tool }
 
 func wakeSubject(session string) string { return "agent.wake." + session }

@@ -4,13 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pinion/pinion/internal/effect"
 )
+
+var vitalStreams = []string{LogStream, blobs.stream, filesStream, claimsStream}
 
 // A Surveyed stream is one of a deployment's, as an orchestrator would make it and as it is.
 type Surveyed struct {
@@ -34,7 +36,7 @@ type Survey struct {
 func (c *Conn) Survey(ctx context.Context) (*Survey, error) {
 	s := &Survey{Calls: map[string]uint64{}}
 	for _, config := range append(streams(), jetstream.StreamConfig{Name: "KV_" + RegistersBucket}) {
-		s.Streams = append(s.Streams, Surveyed{Wanted: config, Vital: config.Name == LogStream || config.Name == blobs.stream || config.Name == claimsStream})
+		s.Streams = append(s.Streams, Surveyed{Wanted: config, Vital: slices.Contains(vitalStreams, config.Name)})
 	}
 	var group errgroup.Group
 	for i := range s.Streams {
@@ -56,7 +58,7 @@ func (c *Conn) Survey(ctx context.Context) (*Survey, error) {
 			s.Parked += state.Msgs
 		case callsStream:
 			for subject, count := range state.Subjects {
-				s.Calls[strings.Split(subject, ".")[2]] += count
+				s.Calls[poolOfCall(subject)] += count
 			}
 		}
 	}

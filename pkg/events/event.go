@@ -130,6 +130,8 @@ type Event struct {
 	// In agent_start and takeover, Process is the orchestrator.
 	Process    string `json:"process,omitempty"`
 	DurationMS int64  `json:"durationMs,omitempty"`
+	// FilesNumber is that of the snapshot of a private workspace that tool_execution_end settles, or that rewind_end has brought.
+	FilesNumber uint64 `json:"filesNumber,omitempty"`
 
 	ToolCallID string `json:"toolCallId,omitempty"`
 	ToolName   string `json:"toolName,omitempty"`

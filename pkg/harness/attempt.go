@@ -19,10 +19,11 @@ type signature struct {
 	ID      effect.ID     `json:"id"`
 	Process string        `json:"process"`
 	Took    time.Duration `json:"took"`
+	Files uint64 `json:"files"`
 }
 
 func (in *intent) signature() signature {
-	s := signature{Call: in.Effect.Call, ID: in.ID, Process: in.seen.executor, Took: cmp.Or(in.seen.took, in.seen.running)}
+	s := signature{Call: in.Effect.Call, ID: in.ID, Process: in.seen.executor, Took: cmp.Or(in.seen.took, in.seen.running), Files: in.seen.snapshot}
 	if in.kind() == effect.Model {
 		s.Call = replyCall
 	}
@@ -31,6 +32,7 @@ func (in *intent) signature() signature {
 
 func (s signature) sign(e *events.Event) {
 	e.EffectID, e.Process, e.DurationMS = string(s.ID), s.Process, s.Took.Milliseconds()
+	e.FilesNumber = cmp.Or(s.Files, e.FilesNumber)
 }
 
 // keepSignature replaces that of a summary's earlier part.

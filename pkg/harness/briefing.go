@@ -25,6 +25,10 @@ func (o *owner) systemPrompt(l *lane, briefing *skills.Briefing, tools []tool.To
 	return new(briefing.Prompt(own, func(skill string) bool { return canRead && l.settings.Skills.allows(skill) }))
 }
 
+func (o *owner) query(skill string) skills.Query {
+	return skills.Query{Session: o.wake.Session, Skill: skill, Snapshot: orZero(o.files()).Latest.Root}
+}
+
 // withSkill returns a command's messages, the last of which opens with any skill that it invokes.
 func (o *owner) withSkill(l *lane, cmd *Command) ([]llm.Message, error) {
 	if cmd.Skill == "" {
@@ -35,7 +39,7 @@ func (o *owner) withSkill(l *lane, cmd *Command) ([]llm.Message, error) {
 		route = l.op.Route
 	}
 	pool := l.settings.poolOn(route)
-	briefing, err := o.Fleet.Brief(o.ctx, pool, skills.Query{Session: o.wake.Session, Skill: cmd.Skill})
+	briefing, err := o.Fleet.Brief(o.ctx, pool, o.query(cmd.Skill))
 	if err != nil {
 		return nil, fmt.Errorf("skills come from a worker of pool %s, and none answers (%s); start one, and try again", pool, err.Error())
 	}

@@ -96,7 +96,7 @@ func (o *owner) obey(l *lane, cmd *Command) Reply {
 	}
 	settings, err := o.settingsAfter(l, cmd)
 	if l.configure(settings); err == nil {
-		err = o.apply(l, cmd)
+		err = o.seeded(l, cmd, func() error { return o.apply(l, cmd) })
 	}
 	if err != nil {
 		l.configure(before)

@@ -13,7 +13,7 @@ import (
 const maxDeleteTries = 10
 
 // Delete removes a session's content from the store for good, and frees its id. It also removes a
-// damaged session, and what an interrupted import, fork or deletion left. It fails with
+// damaged session, and what an interrupted upload, import, fork or deletion left. It fails with
 // [loop.ErrBusy] while a lane has an operation, and with [ErrNotFound] if there is nothing to remove.
 func Delete(ctx context.Context, store session.Store, id string) error {
 	err := session.CheckName("session", id)
@@ -21,15 +21,36 @@ func Delete(ctx context.Context, store session.Store, id string) error {
 		return err
 	}
 	for range maxDeleteTries {
-		var state *session.State
-		if state, err = deletable(ctx, store, id); err == nil {
-			err = erase(ctx, store, id, state)
-		}
-		if !errors.Is(err, session.ErrFenced) {
+		if err = tryDelete(ctx, store, id); !errors.Is(err, session.ErrFenced) {
 			break
 		}
 	}
 	return err
+}
+
+// tryDelete lists the lots ahead of the tombstone, whose fence then proves that they are no later session's.
+func tryDelete(ctx context.Context, store session.Store, id string) error {
+	state, absent := deletable(ctx, store, id)
+	if absent != nil && !errors.Is(absent, ErrNotFound) {
+		return absent
+	}
+	var lots []string
+	keeper, keeps := store.(session.FileStore)
+	if keeps {
+		var err error
+		if lots, err = keeper.Lots(ctx, id); err != nil {
+			return err
+		}
+	}
+	if absent == nil {
+		if err := erase(ctx, store, id, state); err != nil {
+			return err
+		}
+	}
+	if len(lots) == 0 {
+		return absent
+	}
+	return keeper.FreeLots(ctx, id, lots)
 }
 
 func deletable(ctx context.Context, store session.Store, id string) (*session.State, error) {

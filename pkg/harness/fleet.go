@@ -28,6 +28,9 @@ type Fleet interface {
 	Check(ctx context.Context, pool, name string, args json.RawMessage) (valid json.RawMessage, problem string, err error)
 	// Brief asks a worker about its workspace, and fails when none answers. A pool without a workspace has the zero Briefing.
 	Brief(ctx context.Context, pool string, q skills.Query) (*skills.Briefing, error)
+	// Keeper names a worker of a pool that keeps private workspaces and has a tool, if one is named.
+	// That is the preferred worker for as long as it is there. Without any, it returns "".
+	Keeper(ctx context.Context, pool, tool, preferred string) string
 
 	Dispatch(ctx context.Context, call *effect.Call) error
 	Offer(offer *effect.Offer)

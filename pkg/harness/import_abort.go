@@ -100,7 +100,7 @@ func (l *lane) exportedOutcome(e loop.Effect) *loop.Outcome {
 	case loop.CheckArguments:
 		return &loop.Outcome{Err: loop.ErrNotStarted}
 	case loop.RunTool:
-		return interrupted("the session was exported before it had a result", "")
+		return interrupted("the session was exported before it had a result", "", "")
 	}
 	return &loop.Outcome{Err: errExported}
 }

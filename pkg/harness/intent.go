@@ -35,6 +35,8 @@ type intent struct {
 	ID       effect.ID `json:"id"`
 	Target   string    `json:"target"`
 	Declared int64     `json:"declared"`
+	// Keeper is the one worker of the Target that may run the call, since it has the session's files.
+	Keeper string `json:"keeper"`
 	// Safe says that the tool allowed a replay when the attempt was declared.
 	Safe bool `json:"safe"`
 	// Unstarted promises that no gateway has the request, so that the next owner need not wait for one.
@@ -75,6 +77,8 @@ type observations struct {
 	timerless bool
 
 	executor string
+	// snapshot is the number of the one that came with the result.
+	snapshot uint64
 	// took is how long the attempt ran, if its result says so.
 	took     time.Duration
 	tail     string
@@ -117,7 +121,11 @@ func (l *lane) timeout(in *intent) time.Duration {
 
 // overran reports whether a call's worker should have ended it a whole silence ago.
 func (o *owner) overran(l *lane, in *intent) bool {
-	return in.kind() == effect.Tool && in.seen.running-o.silence() >= l.timeout(in) && o.Fleet.SteadyFor() >= o.silence()
+	grace := o.silence()
+	if in.Keeper != "" {
+		grace += effect.MoveAllowance
+	}
+	return in.kind() == effect.Tool && in.seen.running-grace >= l.timeout(in) && o.Fleet.SteadyFor() >= o.silence()
 }
 
 // request returns what a gateway is given for an attempt.
@@ -168,7 +176,7 @@ func (o *owner) declare(l *lane) {
 			if !in.cancelling() {
 				o.wait(l, o.noProcess(l))
 			}
-		default:
+		case o.assign(l, in):
 			in.ID, in.Target, in.Declared = effect.NewID(o.log.Commits+1), target, now
 			if in.kind() == effect.Tool {
 				_, spec := l.machine.Call(in.Effect)
@@ -184,7 +192,7 @@ func (l *lane) undeclare(in *intent) {
 	if in.untaken() {
 		l.journal = append(l.journal, journalPart{Lane: l.name, Unsent: string(in.ID)})
 	}
-	in.ID, in.Unstarted, in.Last, in.seen, l.dirty = "", false, lastWords{}, observations{}, true
+	in.ID, in.Keeper, in.Unstarted, in.Last, in.seen, l.dirty = "", "", false, lastWords{}, observations{}, true
 }
 
 // note stores what only this owner knows of an attempt.
@@ -217,7 +225,7 @@ func (o *owner) settleUnstarted(l *lane, in *intent) {
 	case in.Deferred != nil:
 		l.beginCancelling(in)
 	case in.kind() == effect.Tool && in.Lost > 0:
-		o.settle(l, in, interrupted(workerStopped, ""))
+		o.settle(l, in, interrupted(workerStopped, "", ""))
 	default:
 		o.settle(l, in, &loop.Outcome{Err: loop.ErrNotStarted})
 	}
@@ -293,7 +301,7 @@ func (o *owner) send(l *lane, in *intent) {
 	}
 	call, _ := l.machine.Call(in.Effect)
 	err := o.Fleet.Dispatch(o.ctx, &effect.Call{
-		Effect: o.ref(in.ID), Lane: l.name, Pool: in.Target, Tool: call.Name, CallID: call.ID, Args: call.Arguments,
+		Effect: o.ref(in.ID), Lane: l.name, Pool: in.Target, Stay: o.stayOf(in), Tool: call.Name, CallID: call.ID, Args: call.Arguments,
 		Key: o.effectKey(l, in.Effect), NotAfter: in.Declared + effect.StartWithin.Milliseconds(), Timeout: l.timeout(in),
 		Traceparent: o.place(l).Traceparent(),
 	})

@@ -150,5 +150,7 @@ func (f *localFleet) Parked(_ context.Context, _ effect.Kind, ref effect.Ref) (*
 	return &effect.Result{Orphaned: true}, nil
 }
 
+func (f *localFleet) Keeper(context.Context, string, string, string) string { return "" }
+
 func (f *localFleet) Dead(string) bool         { return false }
 func (f *localFleet) SteadyFor() time.Duration { return math.MaxInt64 }

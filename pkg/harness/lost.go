@@ -50,6 +50,12 @@ func (o *owner) giveUp(l *lane, in *intent) {
 		o.unwanted = append(o.unwanted, in.ID)
 	}
 
+	var aftermath string
+	if in.Keeper != "" && l.fileUse(in) != tool.ReadsFiles {
+		aftermath = lostChanges
+		o.endStay()
+	}
+
 	switch {
 	case in.kind() == effect.Model:
 		o.retryLostRequest(l, in)
@@ -57,9 +63,9 @@ func (o *owner) giveUp(l *lane, in *intent) {
 		in.Lost++
 		o.retry(l, in, 0, llm.ErrorInterrupted, "The worker went silent, and the call is safe to run again.")
 	case overran:
-		o.settle(l, in, interrupted(fmt.Sprintf("it was still running after its limit of %v", l.timeout(in)), in.seen.tail))
+		o.settle(l, in, interrupted(fmt.Sprintf("it was still running after its limit of %v", l.timeout(in)), aftermath, in.seen.tail))
 	default:
-		o.settle(l, in, interrupted(workerStopped, in.seen.tail))
+		o.settle(l, in, interrupted(workerStopped, aftermath, in.seen.tail))
 	}
 }
 
@@ -71,9 +77,9 @@ func (o *owner) stillSafe(l *lane, name string) bool {
 
 const workerStopped = "its worker stopped before it reported a result"
 
-func interrupted(cause, output string) *loop.Outcome {
+func interrupted(cause, aftermath, output string) *loop.Outcome {
 	text := "This call was interrupted: " + cause + ". Its outcome is unknown, " +
-		"so it may have had all, some or none of its effects. Check what it did before you make it again."
+		"so it may have had all, some or none of its effects." + aftermath + " Check what it did before you make it again."
 	if output != "" {
 		text += "\n\nIts last output:\n" + output
 	}

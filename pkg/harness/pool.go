@@ -57,7 +57,7 @@ func (o *owner) equip(l *lane) *loop.Outcome {
 	} else if !l.settings.Tools.only(SubagentTool) {
 		var err error
 		if specs, err = o.Fleet.Tools(o.ctx, l.pool()); err == nil {
-			briefing, err = o.Fleet.Brief(o.ctx, l.pool(), skills.Query{Session: o.wake.Session})
+			briefing, err = o.Fleet.Brief(o.ctx, l.pool(), o.query(""))
 		}
 		if err != nil {
 			o.wait(l, o.noWorker(l, l.pool()))

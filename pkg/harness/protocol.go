@@ -35,6 +35,7 @@ const (
 	// Compact replaces the older part of an idle lane's context with a summary, which follows any Instructions.
 	Compact CommandKind = "compact"
 	// Rewind moves an idle lane to Entry. With Summarize, a summary of the branch that it leaves follows there.
+	// A private workspace goes back to that entry's files, unless KeepFiles is set.
 	Rewind CommandKind = "rewind"
 	// OpenLane makes a new lane at Entry, with the main lane's settings, or without one the first lane's.
 	OpenLane CommandKind = "open_lane"
@@ -61,10 +62,13 @@ type Command struct {
 	Reason   string `json:"reason"`
 	// Skill puts a skill's instructions ahead of the text of a prompt's last message.
 	Skill string `json:"skill"`
+	// Upload is the root of a snapshot that has been stored for the session, and that its private workspace begins as.
+	Upload *string `json:"upload"`
 
 	// Entry is the id of an entry, or empty for the place before every root.
 	Entry        string          `json:"entry"`
 	Summarize    bool            `json:"summarize"`
+	KeepFiles bool `json:"keepFiles"`
 	Instructions string          `json:"instructions"`
 	CustomType   string          `json:"customType"`
 	Data         json.RawMessage `json:"data"`
@@ -122,6 +126,7 @@ var causes = map[string]error{
 	"lane_exists":        ErrLaneExists,
 	"nothing_to_compact": ErrNothingToCompact,
 	"reused_id":          ErrReusedID,
+	"has_files": ErrHasFiles,
 	"no_skill":           skills.ErrNotFound,
 	"no_agent":           ErrNoAgent,
 	"damaged":            session.ErrDamaged,

@@ -17,6 +17,9 @@ const (
 	epochKey = "epoch"
 	// agentsKey holds the definitions that a command brought.
 	agentsKey = "agents"
+	// filesKey describes a private workspace, and stayKey says which worker has it.
+	filesKey = "files"
+	stayKey  = "stay"
 
 	settingsPrefix = "settings."
 	queuesPrefix   = "queues."

@@ -35,6 +35,7 @@ func (o *owner) onResult(l *lane, in *intent, result *effect.Result) {
 	case result.HandedBack, result.Cancelled && in.kind() == effect.Tool:
 		l.undeclare(in) // It never started, so it is as good as withdrawn.
 	case in.kind() == effect.Tool:
+		o.takeSnapshot(in, result.Files)
 		o.settle(l, in, &loop.Outcome{Result: result.Tool})
 	default:
 		o.onReply(l, in, result)

@@ -17,6 +17,8 @@ type LaneStatus struct {
 	Settings Settings `json:"settings"`
 	// Leaf is the id of the lane's last entry.
 	Leaf string `json:"leaf"`
+	// Files is the latest snapshot of the private workspace that the session's lanes share, if it has one.
+	Files *session.Snapshot `json:"files,omitempty"`
 	// Parent is the lane whose call made this one, for a subagent.
 	Parent string `json:"parent,omitempty"`
 	// Running says that an Operation has not ended, and Waiting why it cannot go on, if it cannot.
@@ -95,6 +97,11 @@ func laneStatus(all registers, name string) (LaneStatus, error) {
 	status := LaneStatus{Name: name, Leaf: string(dataOf(all, session.LeafKey(name))), Parent: string(dataOf(all, parentPrefix+name))}
 	if err := decode(all, settingsPrefix+name, &status.Settings); err != nil {
 		return status, err
+	}
+	if f, err := filesIn(all); err != nil {
+		return status, err
+	} else if f != nil {
+		status.Files = &f.Latest
 	}
 	op, err := readOperation(all, name)
 	if err != nil {

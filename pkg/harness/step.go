@@ -88,6 +88,9 @@ func (o *owner) noWorker(l *lane, pool string) string {
 	if o.Fleet.Dead(pool) {
 		return o.noProcess(l)
 	}
+	if o.files() != nil {
+		return noKeeper(pool)
+	}
 	return fmt.Sprintf("Pool %s has no worker, so the run waits; start one with: toolworker --pool %[1]s --workspace DIR", pool)
 }
 

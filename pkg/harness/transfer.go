@@ -27,7 +27,7 @@ type Forking struct {
 }
 
 // Fork makes a session whose main lane has a copy of the branch that ends at an entry, with
-// its labels, and returns that lane. It fails with [session.ErrExists] if the id is taken.
+// its labels and its files, and returns that lane. It fails with [session.ErrExists] if the id is taken.
 func Fork(ctx context.Context, store session.Store, f Forking) (*LaneStatus, error) {
 	target, err := vacancy(ctx, store, f.To)
 	if err != nil {
@@ -56,13 +56,19 @@ func Fork(ctx context.Context, store session.Store, f Forking) (*LaneStatus, err
 			writeFact(writes, session.Fact{Kind: session.FactLabel, Key: branch[i].ID, Value: label})
 		}
 	}
-	if err = draft.Commit(now, writes); err == nil {
+	release, err := forkFiles(ctx, store, &f, source, branch, writes)
+	if err == nil {
+		err = draft.Commit(now, writes)
+	}
+	if err == nil {
 		err = occupy(ctx, store, f.To, target, draft)
 	}
 	if err != nil {
+		release()
 		return nil, err
 	}
-	return &LaneStatus{Name: session.MainLane, Leaf: leaf, Settings: lane.Settings}, nil
+	status, err := laneStatus(draft.Session().Registers, session.MainLane)
+	return &status, err
 }
 
 // mainLaneAt returns the commit that gives a new session its lane.
@@ -129,7 +135,7 @@ func readLane(ctx context.Context, store session.Store, id, name string) (*sessi
 
 // ofDeployment reports whether a register is about the processes around a session, and so means nothing to a copy.
 func ofDeployment(key string) bool {
-	return key == epochKey || strings.HasPrefix(key, commandPrefix) || strings.HasPrefix(key, shelfPrefix) || strings.HasPrefix(key, lostPrefix)
+	return key == epochKey || key == stayKey || strings.HasPrefix(key, commandPrefix) || strings.HasPrefix(key, shelfPrefix) || strings.HasPrefix(key, lostPrefix)
 }
 
 // occupied reports whether a log holds more than an owner writes when it refuses a command.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pinion/pinion/internal/codec"
 	"github.com/pinion/pinion/internal/summary"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/llm"
@@ -25,6 +26,7 @@ func (o *owner) addEntry(l *lane, entry session.Entry) session.Entry {
 
 // extend makes an entry the lane's leaf, and returns its id.
 func (o *owner) extend(l *lane, entry session.Entry) string {
+	entry.Files = o.filesFor(l, &entry)
 	if entry = o.addEntry(l, entry); entry.Type == session.EntryCompaction {
 		l.history = nil
 	}
@@ -80,7 +82,10 @@ func (o *owner) rewind(l *lane, cmd *Command) error {
 	if err != nil {
 		return err
 	}
-	s := &summarizing{Target: cmd.Entry, Instructions: cmd.Instructions}
+	s := &summarizing{Target: cmd.Entry, Instructions: cmd.Instructions, KeepFiles: cmd.KeepFiles}
+	if _, err := o.filesAfterRewind(l, s, there); err != nil {
+		return err
+	}
 	for s.Shared < min(len(there), len(l.history)) && there[s.Shared].ID == l.history[s.Shared].ID {
 		s.Shared++
 	}
@@ -101,22 +106,37 @@ func (o *owner) rewind(l *lane, cmd *Command) error {
 
 func (o *owner) endRewind(l *lane, s *summarizing, end events.Event) {
 	if end.Outcome == events.Completed {
-		entry, left := session.Entry{Type: session.EntryBranchSummary, Summary: s.Text, FromID: l.leaf()}, l.history[s.Shared:]
-		there, err := o.contextAt(s.Target)
-		if err != nil {
-			o.failure = err
-			return
-		}
-		if l.moveTo(there); s.Text != "" {
-			entry.ReadFiles, entry.ModifiedFiles = summary.Files(left, session.Transcript(left))
-			entry.Message = summary.Branch(&entry, s.Plan.Window)
-			entry.Message.Timestamp, end.Message = now(), entry.Message
-			o.extend(l, entry)
-			l.followHistory()
+		if err := o.completeRewind(l, s, &end); err != nil {
+			end.Outcome, end.Reason = events.Failed, err.Error()
 		}
 	}
 	end.Type, end.EntryID = events.RewindEnd, l.leaf()
 	o.emit(l, end)
+}
+
+// completeRewind changes nothing if it fails, as it does if another lane has set to work while the summary was made.
+func (o *owner) completeRewind(l *lane, s *summarizing, end *events.Event) error {
+	entry, left := session.Entry{Type: session.EntryBranchSummary, Summary: s.Text, FromID: l.leaf()}, l.history[s.Shared:]
+	there, err := o.contextAt(s.Target)
+	if err != nil {
+		o.failure = err
+		return err
+	}
+	if f, err := o.filesAfterRewind(l, s, there); err != nil {
+		return err
+	} else if f != nil {
+		end.FilesNumber = f.Latest.Number
+		o.set(filesKey, codec.Marshal(f))
+		o.endStay()
+	}
+	if l.moveTo(there); s.Text != "" {
+		entry.ReadFiles, entry.ModifiedFiles = summary.Files(left, session.Transcript(left))
+		entry.Message = summary.Branch(&entry, s.Plan.Window)
+		entry.Message.Timestamp, end.Message = now(), entry.Message
+		o.extend(l, entry)
+		l.followHistory()
+	}
+	return nil
 }
 
 // askAgain moves the lane to before its failed reply, which stays in the tree, and starts a run.

@@ -70,7 +70,7 @@ func (o *owner) watchStarted(l *lane, in *intent, elapsed time.Duration) {
 
 // misdirected reports whether an attempt waits in a place where nobody should take it.
 func (o *owner) misdirected(l *lane, in *intent) bool {
-	return in.Target != l.target(in) || o.Fleet.Dead(in.Target)
+	return in.Target != l.target(in) || o.Fleet.Dead(in.Target) || o.misplaced(l, in)
 }
 
 func (o *owner) watchOffer(l *lane, in *intent) {

@@ -1,10 +1,12 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"slices"
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/wire"
@@ -81,7 +83,12 @@ func (f *fleet) Brief(ctx context.Context, pool string, q skills.Query) (*skills
 	if err != nil {
 		return nil, err
 	}
-	workers := f.roster.briefers(pool)
+	// Where a pool has workers that keep private workspaces, every session gets one.
+	private := f.Keeper(ctx, pool, "", "") != ""
+	if q.Snapshot != "" && !private {
+		return nil, errNoWorker
+	}
+	workers := f.roster.those(pool, func(m *member) bool { return m.briefs && m.keeps == private })
 	if len(workers) == 0 {
 		return &skills.Briefing{}, nil
 	}
@@ -93,6 +100,20 @@ func (f *fleet) Brief(ctx context.Context, pool string, q skills.Query) (*skills
 		f.roster.doubt(pool, worker)
 	}
 	return nil, err
+}
+
+func (f *fleet) Keeper(ctx context.Context, pool, tool, preferred string) string {
+	if _, err := f.Tools(ctx, pool); err != nil {
+		return ""
+	}
+	if preferred != "" {
+		f.roster.await(ctx, pool, preferred)
+	}
+	workers := f.roster.those(pool, func(m *member) bool { return m.keeps && (tool == "" || m.named[tool] != nil) })
+	if slices.Contains(workers, preferred) {
+		return preferred
+	}
+	return cmp.Or(workers...)
 }
 
 func askWorker[A, Q any](ctx context.Context, f *fleet, subject string, question *Q) (*A, error) {
@@ -107,7 +128,7 @@ func askWorker[A, Q any](ctx context.Context, f *fleet, subject string, question
 }
 
 func (f *fleet) Dispatch(ctx context.Context, call *effect.Call) error {
-	f.layout.openPool(ctx, call.Pool)
+	f.layout.openPool(ctx, wire.Destination(call))
 	err := f.Conn.Dispatch(ctx, call)
 	if errors.Is(err, wire.ErrNoStream) {
 		f.layout.repair(ctx)

@@ -31,11 +31,13 @@ type member struct {
 	heard    time.Time
 	doubted  bool
 	briefs   bool
+	keeps bool
 }
 
 // admit leaves out the tools that would fail every run that was given them.
 func (p *pool) admit(a *wire.Announcement) {
 	m := &member{name: a.Worker, revision: a.Revision, named: map[string]*tool.Spec{}, heard: time.Now(), briefs: a.Catalogue.Briefs}
+	m.keeps = a.Catalogue.Keeps
 	for _, spec := range a.Catalogue.Tools {
 		if err := spec.Validate(); err != nil {
 			p.log.Warn("tool left out", "worker", a.Worker, "error", err)

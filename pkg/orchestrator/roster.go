@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -112,15 +113,7 @@ func (r *roster) callRoll(name string) {
 func (r *roster) tools(ctx context.Context, name string) ([]tool.Spec, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	p := r.pool(name)
-	if len(p.members) == 0 && time.Since(p.called) >= recallEvery {
-		r.callRoll(name)
-	}
-	for answersDue := p.called.Add(rollCallWait); len(p.members) == 0 && time.Now().Before(answersDue) && ctx.Err() == nil; {
-		r.mu.Unlock()
-		time.Sleep(stragglerWait)
-		r.mu.Lock()
-	}
+	p := r.awaitAnswer(ctx, name, func(p *pool) bool { return len(p.members) > 0 })
 	if len(p.members) == 0 {
 		return nil, errNoWorker
 	}
@@ -146,19 +139,41 @@ func (r *roster) holder(name, toolName string) (worker string, spec *tool.Spec) 
 	return worker, spec
 }
 
-// briefers returns the workers of a pool that have a workspace, the doubted ones last.
-func (r *roster) briefers(name string) []string {
+// those returns the workers of a pool that pass a test, the doubted ones last, and otherwise in a random order.
+func (r *roster) those(name string, test func(*member) bool) []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var trusted, doubted []string
-	for id, m := range r.pool(name).members { // The order is random, which spreads the load.
-		if m.briefs && m.doubted {
+	for id, m := range r.pool(name).members {
+		if test(m) && m.doubted {
 			doubted = append(doubted, id)
-		} else if m.briefs {
+		} else if test(m) {
 			trusted = append(trusted, id)
 		}
 	}
+	rand.Shuffle(len(trusted), func(i, j int) { trusted[i], trusted[j] = trusted[j], trusted[i] })
 	return append(trusted, doubted...)
+}
+
+// await gives a worker that is not known the time to answer a roll call, since to replace it costs a restore.
+func (r *roster) await(ctx context.Context, name, worker string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.awaitAnswer(ctx, name, func(p *pool) bool { return p.members[worker] != nil })
+}
+
+// awaitAnswer needs the lock, and lets it go while it waits.
+func (r *roster) awaitAnswer(ctx context.Context, name string, answered func(*pool) bool) *pool {
+	p := r.pool(name)
+	if !answered(p) && time.Since(p.called) >= recallEvery {
+		r.callRoll(name)
+	}
+	for answersDue := p.called.Add(rollCallWait); !answered(p) && time.Now().Before(answersDue) && ctx.Err() == nil; {
+		r.mu.Unlock()
+		time.Sleep(stragglerWait)
+		r.mu.Lock()
+	}
+	return p
 }
 
 // doubt puts a worker that did not answer behind the others, until it is heard again.

@@ -34,6 +34,8 @@ type Entry struct {
 	ParentID string `json:"parentId"`
 	// Message is, in a compaction or a branch summary, the summary as a model is given it.
 	Message *llm.Message `json:"message,omitempty"`
+	// Files is set where a branch's private workspace has changed, and in each compaction. See [FilesOf].
+	Files *Snapshot `json:"files,omitempty"`
 
 	// A compaction and a branch summary have a summary, and name the files of the calls that it covers.
 	Summary       string   `json:"summary,omitempty"`

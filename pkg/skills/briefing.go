@@ -22,6 +22,10 @@ type Query struct {
 	Session string `json:"session"`
 	// Skill names a skill whose Body is wanted too.
 	Skill string `json:"skill"`
+	// Snapshot is the root of the latest of a private workspace. A worker that keeps those
+	// lays out in Folder the files of it that a briefing comes from.
+	Snapshot string `json:"snapshot"`
+	Folder   string `json:"-"`
 }
 
 // A Briefing is what a workspace has at one time. The zero Briefing is that of an empty one.

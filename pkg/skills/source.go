@@ -137,3 +137,6 @@ func (b *briefer) readText(ctx context.Context, path string, limit int) (string,
 	}
 	return valid, nil
 }
+
+// FileNames returns the names of all the files that a briefing is made from.
+func FileNames() []string { return append([]string{instructionsFile, skillFile}, ignoreFiles...) }

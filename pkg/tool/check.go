@@ -78,6 +78,8 @@ func (s *Spec) Validate() error {
 		return fmt.Errorf("tool %s: mode %q is neither %s nor %s", s.Name, s.Mode, Parallel, Sequential)
 	case s.Replay != "" && s.Replay != ReplayNever && s.Replay != ReplaySafe:
 		return fmt.Errorf("tool %s: replay policy %q is neither %s nor %s", s.Name, s.Replay, ReplayNever, ReplaySafe)
+	case s.Files != "" && s.Files != ReadsFiles && s.Files != ChangesFiles:
+		return fmt.Errorf("tool %s: its use of files %q is neither %s nor %s", s.Name, s.Files, ReadsFiles, ChangesFiles)
 	case s.Timeout < 0:
 		return fmt.Errorf("tool %s: timeout %v is negative", s.Name, s.Timeout)
 	}

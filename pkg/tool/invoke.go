@@ -19,6 +19,8 @@ type Call struct {
 	Key string
 	// Session and Lane are empty unless the call comes from a stored session.
 	Session, Lane string
+	// Folder is the session's private workspace, if it has one and the tool declares a [FileUse].
+	Folder string
 }
 
 // Invoke runs a call whose arguments have been checked, and turns an error or a

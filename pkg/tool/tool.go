@@ -34,6 +34,16 @@ const (
 	ReplaySafe Replay = "safe"
 )
 
+// FileUse says what a tool does with the session's workspace. The empty one is nothing.
+type FileUse string
+
+// The uses of a workspace. Where that is private, such calls go to the worker that has it, and get it as [Call.Folder].
+const (
+	ReadsFiles FileUse = "reads"
+	// ChangesFiles has a snapshot stored after each call.
+	ChangesFiles FileUse = "changes"
+)
+
 // A Spec is all of a tool but its code. It is what a worker announces.
 type Spec struct {
 	Name        string `json:"name"`
@@ -44,6 +54,7 @@ type Spec struct {
 	Label  string `json:"label,omitempty"`
 	Mode   Mode   `json:"mode,omitempty"`
 	Replay Replay `json:"replay,omitempty"`
+	Files FileUse `json:"files,omitempty"`
 	// Timeout, unless it is zero, is how long a call may run. Then its context ends. A tool with
 	// a Timeout that does not return within 5 s of that, or of an abort, is left behind, with a result that says so.
 	Timeout time.Duration `json:"timeout,omitempty"`

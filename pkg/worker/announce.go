@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/tool"
 )
@@ -46,7 +44,7 @@ func newName() string {
 
 // offer makes s the worker's stock, and tells orchestrators and `nats micro` so.
 func (w *Worker) offer(s *stock) error {
-	s.catalogue.Briefs = w.brief != nil
+	s.catalogue.Briefs, s.catalogue.Keeps = w.brief != nil, w.keeper != nil
 	w.stock.Store(s)
 	names := make([]string, len(s.catalogue.Tools))
 	for i := range names {
@@ -60,7 +58,7 @@ func (w *Worker) offer(s *stock) error {
 	return err
 }
 
-func (w *Worker) keepAnnouncing(rollCalls *nats.Subscription) {
+func (w *Worker) keepAnnouncing() {
 	ticker := time.NewTicker(wire.AnnounceEvery)
 	defer ticker.Stop()
 	for {
@@ -70,7 +68,6 @@ func (w *Worker) keepAnnouncing(rollCalls *nats.Subscription) {
 		case <-w.asked:
 			w.introduce()
 		case <-w.working.Done():
-			_ = rollCalls.Unsubscribe() // It fails only on a closed connection.
 			w.announce(wire.Announcement{Leaving: true})
 			return
 		}

@@ -22,14 +22,15 @@ const (
 // answerQueries does so until the worker takes no more calls.
 func (w *Worker) answerQueries() error {
 	queries := make(chan *nats.Msg, maxQueries)
-	sub, err := w.conn.NC.ChanSubscribe(wire.BriefSubject(w.pool, w.name), queries)
+	err := w.listen(wire.BriefSubject(w.pool, w.name), func(msg *nats.Msg) {
+		select {
+		case queries <- msg:
+		default:
+		}
+	})
 	if err != nil {
 		return fmt.Errorf("subscribe to queries for skills: %w", err)
 	}
-	w.loops.Go(func() {
-		<-w.working.Done()
-		_ = sub.Unsubscribe() // It fails only on a closed connection.
-	})
 	for range briefers {
 		w.loops.Go(func() {
 			for {
@@ -68,5 +69,8 @@ func (w *Worker) briefing(ctx context.Context, q skills.Query) (b *skills.Briefi
 			b = &skills.Briefing{Warnings: []string{fmt.Sprintf("worker %s panicked in its search for skills: %v", w.name, p)}}
 		}
 	}()
+	if w.keeper != nil {
+		return w.briefFromSnapshot(ctx, q)
+	}
 	return w.brief(ctx, q)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/keeper"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/session"
@@ -46,6 +47,8 @@ type Config struct {
 	// It is called concurrently, and must return when its context ends, which is after 1.5 seconds.
 	// A Local of package coding has such a method.
 	Brief func(context.Context, skills.Query) *skills.Briefing
+	// Workspaces, if set, gives each session a private workspace. Brief is then given it as the query's Folder.
+	Workspaces *Workspaces
 	// Slots defaults to [DefaultSlots].
 	Slots int
 	// Heartbeat is how often a running call is reported alive, by default every 2 seconds.
@@ -76,9 +79,11 @@ type Worker struct {
 	// changing keeps a change of tools apart from another, and from Shutdown.
 	changing sync.Mutex
 
-	calls *wire.Puller
-	// nudge wakes the puller, and asked the announcer.
-	nudge, asked chan struct{}
+	// keeper is nil without private workspaces.
+	keeper *keeper.Keeper
+	queues []*wire.Puller
+	// asked wakes the announcer.
+	asked chan struct{}
 	// working ends when the worker takes no more calls.
 	working     context.Context
 	stopWorking context.CancelFunc
@@ -93,34 +98,58 @@ func Start(nc *nats.Conn, cfg Config) (*Worker, error) {
 	}
 	w := &Worker{
 		conn: wire.New(nc), log: cmp.Or(cfg.Log, slog.Default()), pool: cmp.Or(cfg.Pool, harness.DefaultPool),
-		name: newName(), brief: cfg.Brief, nudge: make(chan struct{}, 1), asked: make(chan struct{}, 1),
+		name: newName(), brief: cfg.Brief, asked: make(chan struct{}, 1),
 	}
 	if w.station, err = wire.NewStation(w.conn, effect.Tool, cfg.Heartbeat, w.log); err != nil {
 		return nil, err
 	}
 	w.station.Telemetry = cfg.Telemetry
 	w.working, w.stopWorking = context.WithCancel(context.Background())
-	rollCalls, err := nc.Subscribe(wire.RollCallSubject(w.pool), func(*nats.Msg) {
-		poke(w.asked)
-		poke(w.nudge) // The pool's queue may just have been made.
-	})
+	if err := w.begin(&cfg, first); err != nil {
+		w.stopWorking()
+		w.loops.Wait()
+		w.station.Close()
+		return nil, err
+	}
+	for _, queue := range w.queues {
+		w.loops.Go(func() { queue.Run(w.working) })
+	}
+	w.loops.Go(w.keepAnnouncing)
+	return w, nil
+}
+
+func (w *Worker) begin(cfg *Config, first *stock) (err error) {
+	pools, busy := []string{w.pool}, make(chan struct{}, cmp.Or(cfg.Slots, DefaultSlots))
+	if cfg.Workspaces != nil {
+		pools, err = append(pools, wire.PoolOf(w.pool, w.name)), w.keep(cfg.Workspaces)
+	}
+	for _, pool := range pools {
+		nudge := make(chan struct{}, 1)
+		w.queues = append(w.queues, &wire.Puller{Conn: w.conn, Queue: wire.Calls(pool), Slots: cap(busy), Busy: busy, Handle: w.run, Nudge: nudge})
+		err = cmp.Or(err, w.listen(wire.RollCallSubject(pool), func(*nats.Msg) {
+			poke(w.asked)
+			poke(nudge) // The pool's queue may just have been made.
+		}))
+	}
 	if err == nil && w.brief != nil {
 		err = w.answerQueries()
 	}
 	if err == nil {
 		err = w.offer(first)
 	}
-	if err != nil {
-		w.stopWorking()
-		_ = rollCalls.Unsubscribe()
-		w.station.Close()
-		return nil, err
-	}
+	return err
+}
 
-	w.calls = &wire.Puller{Conn: w.conn, Queue: wire.Calls(w.pool), Slots: cmp.Or(cfg.Slots, DefaultSlots), Handle: w.run, Nudge: w.nudge}
-	w.loops.Go(func() { w.calls.Run(w.working) })
-	w.loops.Go(func() { w.keepAnnouncing(rollCalls) })
-	return w, nil
+// listen does so until the worker takes no more calls.
+func (w *Worker) listen(subject string, handle nats.MsgHandler) error {
+	sub, err := w.conn.NC.Subscribe(subject, handle)
+	if err == nil {
+		w.loops.Go(func() {
+			<-w.working.Done()
+			_ = sub.Unsubscribe() // It fails only on a closed connection.
+		})
+	}
+	return err
 }
 
 func poke(c chan<- struct{}) {
@@ -150,7 +179,9 @@ func (w *Worker) Shutdown(ctx context.Context) error {
 	w.changing.Unlock()
 	return w.station.Drain(ctx, func() {
 		w.loops.Wait()
-		w.calls.Wait()
+		for _, queue := range w.queues {
+			queue.Wait()
+		}
 	})
 }
 
@@ -187,9 +218,17 @@ func (w *Worker) run(msg jetstream.Msg) {
 		}
 		return
 	}
-	if t := w.stock.Load().tools[call.Tool]; t != nil {
+	if t := w.stock.Load().tools[call.Tool]; t != nil && w.hasFolderFor(call, t) {
 		w.station.RunCall(w.station.Context, call, t, func() { _ = msg.Ack() })
 	} else {
 		wire.Defer(msg, firstPassDelay, maxPassDelay)
 	}
+}
+
+// hasFolderFor keeps a call that expects one kind of workspace out of the other.
+func (w *Worker) hasFolderFor(call *effect.Call, t *tool.Tool) bool {
+	if w.keeper == nil {
+		return call.Stay == nil
+	}
+	return call.Stay != nil || t.Files == ""
 }

@@ -7,20 +7,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/session"
-)
-
-// A replica that lags behind its leader is asked again, lagTries times in all.
-const (
-	lagTries = 8
-	lagPause = 10 * time.Millisecond
 )
 
 var _ session.ChangeFeed = (*Store)(nil)
@@ -98,13 +90,10 @@ type streamTail struct {
 // tailAfter reads as far as end. It is not sound if it cannot get there, or if another message has the mark's place.
 func (s *Store) tailAfter(ctx context.Context, mark streamMark, end uint64) (tail streamTail, sound bool) {
 	tail.sessions = map[string]bool{}
-	for next, tries := mark.last, 0; next <= end; {
-		batch := s.headersFrom(ctx, next)
+	for next := mark.last; next <= end; {
+		batch, _ := s.conn.Following(ctx, wire.LogSubjects, next-1) // Whatever the cause, the caller then asks about every log.
 		if len(batch) == 0 {
-			if tries++; tries == lagTries || ctx.Err() != nil {
-				return tail, false
-			}
-			time.Sleep(lagPause)
+			return tail, false
 		}
 		for _, msg := range batch {
 			switch next = msg.Sequence + 1; {
@@ -121,24 +110,4 @@ func (s *Store) tailAfter(ctx context.Context, mark streamMark, end uint64) (tai
 		}
 	}
 	return tail, true
-}
-
-// headersFrom returns a run of the stream's messages without their data. It stops at the first sign of a lost one.
-func (s *Store) headersFrom(ctx context.Context, first uint64) (batch []jetstream.RawStreamMsg) {
-	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
-	defer cancel()
-	messages, err := jetstreamext.GetBatch(ctx, s.conn.JS, wire.LogStream, batchRecords,
-		jetstreamext.GetBatchSeq(first), jetstreamext.GetBatchMaxBytes(batchBytes))
-	if err != nil {
-		return nil
-	}
-	previous := "0"
-	for msg, err := range messages {
-		if err != nil || msg.Header.Get("Nats-Last-Sequence") != previous {
-			break
-		}
-		previous = msg.Header.Get("Nats-Sequence")
-		batch = append(batch, jetstream.RawStreamMsg{Subject: msg.Subject, Sequence: msg.Sequence, Time: msg.Time})
-	}
-	return batch
 }
