@@ -33,7 +33,8 @@ func main() {
 		if err := box.Start(ctx, mon.Log); err != nil {
 			return nil, command.Usage(err)
 		}
-		cfg.Log, cfg.Telemetry, cfg.Tools, cfg.Brief = mon.Log, mon, box.Tools(), box.Brief
+		cfg.Log, cfg.Telemetry = mon.Log, mon
+		box.Equip(&cfg)
 		mon.Executes(telemetry.Call, cmp.Or(cfg.Slots, worker.DefaultSlots))
 		w, err := worker.Start(nc, cfg)
 		if err == nil {
@@ -42,8 +43,8 @@ func main() {
 		return w, err
 	}
 	cmd = command.ServiceCommand("toolworker", "Serve read, write, edit, bash and MCP tools to a pool", func() (_ command.Starter, err error) {
-		if tools.Workspace == "" {
-			return nil, command.Usage(errors.New("name the folder to work in with --workspace"))
+		if err := tools.ChooseWorkspace(cmd.Flags()); err != nil {
+			return nil, command.Usage(err)
 		}
 		if tools.StateDir, err = makeState(data); err == nil {
 			box, err = tools.Open(command.Private(cmd.Flags())...)
@@ -53,6 +54,7 @@ func main() {
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Pool, "pool", harness.DefaultPool, "`name` of the pool to join")
 	flags.StringVar(&tools.Workspace, "workspace", "", "`folder` that the tools work in, for all sessions")
+	flags.StringVar(&tools.Workspaces.Dir, "workspaces", "", "`folder` in which to keep a private workspace for each session")
 	flags.StringVar(&data, "data", "", "`folder` for build caches and saved output (default pinion in the user's state folder)")
 	flags.IntVar(&cfg.Slots, "slots", worker.DefaultSlots, "calls to run at once")
 	flags.DurationVar(&cfg.Heartbeat, "heartbeat", effect.DefaultHeartbeat, "how often to report a call alive")

@@ -17,7 +17,7 @@ import (
 )
 
 type patientStore struct {
-	session.Store
+	session.FileStore
 	d *Deployment
 }
 
@@ -29,7 +29,7 @@ func (d *Deployment) PatientStore() session.Store { return patientStore{d.Store(
 func (s patientStore) Append(ctx context.Context, id string, after session.Position, data []byte) (session.Position, error) {
 	answers := []error{session.ErrFenced, session.ErrFull, session.ErrDamaged, session.ErrNewerFormat, session.ErrUnwritable}
 	for began := time.Now(); ; {
-		position, err := s.Store.Append(ctx, id, after, data)
+		position, err := s.FileStore.Append(ctx, id, after, data)
 		switch {
 		case err == nil, slices.ContainsFunc(answers, func(answer error) bool { return errors.Is(err, answer) }):
 			return position, err
@@ -43,12 +43,20 @@ func (s patientStore) Append(ctx context.Context, id string, after session.Posit
 }
 
 func (s patientStore) Last(ctx context.Context, id string) (session.Position, error) {
-	return Read(ctx, s.d, func(ctx context.Context) (session.Position, error) { return s.Store.Last(ctx, id) })
+	return Read(ctx, s.d, func(ctx context.Context) (session.Position, error) { return s.FileStore.Last(ctx, id) })
 }
 
 func (s patientStore) Trim(ctx context.Context, id string, first session.Position) error {
-	_, err := Read(ctx, s.d, func(ctx context.Context) (any, error) { return nil, s.Store.Trim(ctx, id, first) })
+	_, err := Read(ctx, s.d, func(ctx context.Context) (any, error) { return nil, s.FileStore.Trim(ctx, id, first) })
 	return err
+}
+
+func (s patientStore) Lots(ctx context.Context, id string) ([]string, error) {
+	return Read(ctx, s.d, func(ctx context.Context) ([]string, error) { return s.FileStore.Lots(ctx, id) })
+}
+
+func (s patientStore) FreeLots(ctx context.Context, id string, lots []string) error {
+	return s.d.Retry(ctx, func(ctx context.Context) error { return s.FileStore.FreeLots(ctx, id, lots) })
 }
 
 func (s patientStore) Read(ctx context.Context, id string, after session.Position) iter.Seq2[session.Record, error] {
@@ -58,7 +66,7 @@ func (s patientStore) Read(ctx context.Context, id string, after session.Positio
 			// Each try that gets further has its own patience.
 			more, err = Read(ctx, s.d, func(ctx context.Context) (bool, error) {
 				from := at
-				for record, err := range s.Store.Read(ctx, id, from) {
+				for record, err := range s.FileStore.Read(ctx, id, from) {
 					switch {
 					case err != nil && at == from:
 						return false, err

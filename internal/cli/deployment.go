@@ -113,7 +113,7 @@ func (d *deployment) execute(ctx context.Context, model llm.Model, tools []tool.
 func (d *deployment) startExecutors(route string, model llm.Model, tools []tool.Tool) error {
 	cfg := worker.Config{Tools: tools}
 	if d.tools != nil {
-		cfg.Brief = d.tools.Brief
+		d.tools.Equip(&cfg)
 	}
 	w, err := d.services.Execute(d.conn, route, model, cfg)
 	if err == nil && d.tools != nil {

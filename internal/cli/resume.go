@@ -47,6 +47,7 @@ func (r *runner) resume(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	r.private = before.Status.Files != nil
 	p, err := r.plan(cmd, client.Command{Kind: harness.Resume}, &before.Status.Settings)
 	if err == nil {
 		err = r.serve(cmd, d, p)

@@ -40,13 +40,14 @@ The answer goes to standard output, and progress to standard error. Ctrl-C abort
 the run. If this command is killed, carry on with: pinion resume SESSION`,
 		Example: `  pinion run --model openai/MODEL "make the failing test pass"
   pinion run --session fix < prompt.txt
+  pinion run --session try --upload . "port this to Go" && pinion diff try | git apply
   pinion run --agent reviewer --skill release-notes
   git diff | pinion run "review this change" -`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("session") {
 				r.session = action.NewSessionID()
 			}
-			if err := cmp.Or(r.choose(r.session), r.check(cmd, a.embeds() && !detach)); err != nil {
+			if err := cmp.Or(r.choose(r.session), r.check(cmd, a.embeds() && !detach), r.checkUpload(cmd)); err != nil {
 				return err
 			}
 			if r.model == "" && r.agent == "" && !cmd.Flags().Changed("session") {
@@ -69,6 +70,7 @@ the run. If this command is killed, carry on with: pinion resume SESSION`,
 	r.register(cmd)
 	cmd.Flags().StringVar(&r.session, "session", "", "`id` of the session, which is made if it is new")
 	cmd.Flags().StringVar(&skill, "skill", "", "`name` of a skill whose instructions go ahead of the prompt, or stand in for it")
+	cmd.Flags().StringVar(&r.upload, "upload", "", "`folder` of which a new session gets a private copy to work in")
 	cmd.Flags().BoolVar(&detach, "detach", false, "print the session's id once the prompt is stored, and leave")
 	return cmd
 }
@@ -83,26 +85,45 @@ func (r *runner) run(cmd *cobra.Command, order client.Command, detach bool) erro
 
 	var stored *client.Settings
 	if cmd.Flags().Changed("session") {
-		stored, err = read(ctx, d, func(ctx context.Context) (*client.Settings, error) {
-			return preset.Remembered(ctx, lane)
-		})
+		status, err := read(ctx, d, func(ctx context.Context) (*harness.LaneStatus, error) { return preset.Standing(ctx, lane) })
 		if err != nil {
 			return err
+		} else if status != nil {
+			stored, r.private = &status.Settings, status.Files != nil
 		}
 	}
+	if r.private && r.upload != "" {
+		return command.Usage(harness.ErrHasFiles)
+	}
+	r.private = r.private || r.upload != ""
 	p, err := r.plan(cmd, order, stored)
 	switch {
 	case err != nil:
-		return err
 	case p.After.Model == "" && p.Known:
-		return command.Usage(errNoModel)
+		err = command.Usage(errNoModel)
 	case detach:
-		return r.detach(cmd, d, p)
+		err = r.checkDetach(cmd, d, p)
+	default:
+		err = r.serve(cmd, d, p)
 	}
-	if err := r.serve(cmd, d, p); err != nil {
+	if err != nil {
 		return err
 	}
-	return attend(cmd, lane, whenIdle(lane), p.Command, r.newView(cmd, d, true), nil)
+	upload, err := r.sendUpload(cmd, d)
+	if err != nil {
+		return err
+	} else if upload != nil {
+		p.Upload = &upload.Root
+	}
+	if detach {
+		err = r.detach(cmd, lane, p)
+	} else {
+		err = attend(cmd, lane, whenIdle(lane), p.Command, r.newView(cmd, d, true), nil)
+	}
+	if upload != nil && errors.Is(err, harness.ErrRefused) {
+		upload.Discard(ctx)
+	}
+	return err
 }
 
 // whenIdle gives a run that is just ending, as after an abort, the time to do so.
@@ -122,18 +143,19 @@ func whenIdle(lane *client.Lane) runFunc {
 	}
 }
 
-// detach leaves the run to a fleet, or to the services of pinion serve.
-func (r *runner) detach(cmd *cobra.Command, d *deployment, p *preset.Plan) error {
+func (r *runner) checkDetach(cmd *cobra.Command, d *deployment, p *preset.Plan) error {
 	if r.embeds() {
 		if _, err := d.ToolNames(cmd.Context(), harness.DefaultPool); err != nil {
 			return command.Usage(errors.New("nothing would carry a detached run on; start pinion serve on this data folder, or name a fleet with --nats"))
 		}
 	}
-	if err := d.checkAsk(cmd.Context(), p, "--ask"); err != nil {
-		return err
-	}
+	return d.checkAsk(cmd.Context(), p, "--ask")
+}
+
+// detach leaves the run to a fleet, or to the services of pinion serve.
+func (r *runner) detach(cmd *cobra.Command, lane *client.Lane, p *preset.Plan) error {
 	p.Settings.Workspace = ""
-	if _, err := d.Lane(r.session, r.lane).Send(cmd.Context(), p.Command); err != nil {
+	if _, err := lane.Send(cmd.Context(), p.Command); err != nil {
 		return err
 	}
 	if r.json {

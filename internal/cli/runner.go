@@ -29,6 +29,9 @@ type runner struct {
 
 	laneFlags
 	tools toolbox.Config
+	// upload is a folder, and private says that the session has a private workspace or is given one.
+	upload string
+	private bool
 }
 
 func (r *runner) register(cmd *cobra.Command) {
@@ -57,22 +60,13 @@ func (r *runner) serve(cmd *cobra.Command, d *deployment, p *preset.Plan) (err e
 	if err != nil {
 		return err
 	}
-	workspace := &p.Settings.Workspace
-	remembered := *workspace == ""
-	if remembered {
-		*workspace = p.After.Workspace
-	} else if *workspace, err = filepath.Abs(*workspace); err != nil {
-		return fmt.Errorf("find the current folder: %w; name one with --workspace", err)
+	if r.tools.StateDir = command.ToolState(r.data); r.private {
+		err = r.openPrivate(cmd, d, p)
+	} else {
+		err = r.openFolder(cmd, d, p)
 	}
-	r.tools.Workspace, r.tools.StateDir = *workspace, command.ToolState(r.data)
-	err = d.openTools(cmd.Context(), cmd, r.tools, warnings(cmd.ErrOrStderr()))
-	if _, gone := os.Stat(r.tools.Workspace); gone != nil && remembered {
-		return fmt.Errorf("session %s worked in %s, which is gone; restore it, or name another folder with --workspace", r.session, r.tools.Workspace)
-	} else if err != nil {
+	if err != nil {
 		return err
-	}
-	if here, _ := os.Getwd(); remembered && here != r.tools.Workspace {
-		cmd.PrintErr(asLines("The session works in " + r.tools.Workspace + "."))
 	}
 	if p.Pool() != harness.DefaultPool {
 		url, tokenFile := d.folder.Address()
@@ -82,6 +76,34 @@ func (r *runner) serve(cmd *cobra.Command, d *deployment, p *preset.Plan) (err e
 		return err
 	}
 	p.Route, err = d.execute(cmd.Context(), models, d.tools.Tools())
+	return err
+}
+
+func (r *runner) openPrivate(cmd *cobra.Command, d *deployment, p *preset.Plan) error {
+	if cmd.Flags().Changed("workspace") {
+		return command.Usage(fmt.Errorf("session %s has a private workspace, so leave out --workspace; get its files with: %s DIR", r.session, r.line("checkout")))
+	}
+	p.Settings.Workspace, r.tools.Workspaces.Dir = "", command.Workspaces(r.data)
+	return d.openTools(cmd.Context(), cmd, r.tools, warnings(cmd.ErrOrStderr()))
+}
+
+// openFolder has the tools work in a folder of the user's own.
+func (r *runner) openFolder(cmd *cobra.Command, d *deployment, p *preset.Plan) (err error) {
+	workspace := &p.Settings.Workspace
+	remembered := *workspace == ""
+	if remembered {
+		*workspace = p.After.Workspace
+	} else if *workspace, err = filepath.Abs(*workspace); err != nil {
+		return fmt.Errorf("find the current folder: %w; name one with --workspace", err)
+	}
+	r.tools.Workspace = *workspace
+	err = d.openTools(cmd.Context(), cmd, r.tools, warnings(cmd.ErrOrStderr()))
+	if _, gone := os.Stat(r.tools.Workspace); gone != nil && remembered {
+		return fmt.Errorf("session %s worked in %s, which is gone; restore it, or name another folder with --workspace", r.session, r.tools.Workspace)
+	}
+	if here, _ := os.Getwd(); err == nil && remembered && here != r.tools.Workspace {
+		cmd.PrintErr(asLines("The session works in " + r.tools.Workspace + "."))
+	}
 	return err
 }
 

@@ -44,6 +44,7 @@ of new sessions. Other programs join NATS through the URL and the token file tha
 	flags := cmd.Flags()
 	flags.StringVar(&s.listen, "listen", "127.0.0.1:7466", "`address` to serve HTTP on")
 	flags.StringVar(&s.tools.Workspace, "workspace", ".", "`folder` that the worker works in")
+	flags.StringVar(&s.tools.Workspaces.Dir, "workspaces", "", "`folder` in which the worker keeps a private workspace for each session instead")
 	s.front.register(flags)
 	s.tools.Register(flags)
 	s.life.Register(flags)
@@ -56,6 +57,9 @@ func (s *server) run(cmd *cobra.Command) error {
 	}
 	if host, _, _ := net.SplitHostPort(s.listen); host != "" { // Listen will name any mistake.
 		s.front.hosts = append(s.front.hosts, net.JoinHostPort(host, ""))
+	}
+	if err := s.tools.ChooseWorkspace(cmd.Flags()); err != nil && s.embeds() {
+		return command.Usage(err)
 	}
 	cfg, err := s.front.config(cmd, s.embeds())
 	if err != nil {

@@ -16,7 +16,11 @@ import (
 // refuseToolFlags is for a command whose tools run elsewhere, since a client must not seem to loosen a worker's sandbox.
 // The same settings in variables or the config file are for the worker that shares them.
 func refuseToolFlags(cmd *cobra.Command, because string) error {
-	for _, name := range append([]string{"workspace"}, toolbox.Flags...) {
+	names := append([]string{"workspace", "workspaces"}, toolbox.Flags...)
+	if !cmd.Flags().Changed("upload") {
+		names = append(names, toolbox.SnapshotFlags...)
+	}
+	for _, name := range names {
 		if cmd.Flags().Changed(name) {
 			return command.Usage(fmt.Errorf("with %s the tools run elsewhere; give --%s to the toolworker, or to the pinion serve that runs them", because, name))
 		}

@@ -43,6 +43,9 @@ func CacheFolder() (string, error) {
 // ToolState returns where in a data folder the tools keep build caches and saved output.
 func ToolState(data string) string { return filepath.Join(data, "tools") }
 
+// Workspaces returns where in a data folder an embedded worker keeps private workspaces.
+func Workspaces(data string) string { return filepath.Join(data, "workspaces") }
+
 // Private returns the files and folders that hold a program's sessions, settings and
 // credentials. The default ones count even when others are named, since other runs use them.
 func Private(flags *pflag.FlagSet) (found []string) {

@@ -21,11 +21,12 @@ var settings = []string{
 	"agent", "subagents", "context-window", "reserve-tokens", "keep-recent-tokens",
 	"workspace", "sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout", "skill-dir",
 	"slots", "max-sessions", "replicas", "lease", "heartbeat", "silence", "drain", "metrics-listen", "log-format", "log-level",
+	"workspaces", "workspace-budget", "leave-out", "max-file-size", "max-workspace-size",
 	"monitor", "system-nats", "system-creds", "allow-host", "allow-origin",
 }
 
 // paths are the settings that name a file or a folder.
-var paths = []string{"creds", "system-creds", "nkey", "tlscert", "tlskey", "tlsca", "data", "workspace", "allow-read", "allow-write", "mcp", "skill-dir", "proxy-tokens"}
+var paths = []string{"creds", "system-creds", "nkey", "tlscert", "tlskey", "tlsca", "data", "workspace", "workspaces", "allow-read", "allow-write", "mcp", "skill-dir", "proxy-tokens"}
 
 func variableOf(flag string) string {
 	return "PINION_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))

@@ -36,14 +36,23 @@ func (p *Plan) Pool() string { return cmp.Or(p.After.Pool, harness.DefaultPool) 
 
 // Remembered returns the settings that a lane has or would inherit, or nil in a new session.
 func Remembered(ctx context.Context, lane *harness.Lane) (*harness.Settings, error) {
+	status, err := Standing(ctx, lane)
+	if status == nil {
+		return nil, err
+	}
+	return &status.Settings, err
+}
+
+// Standing returns the status of a lane, or of the one that it would begin as, or nil in a new session.
+func Standing(ctx context.Context, lane *harness.Lane) (*harness.LaneStatus, error) {
 	status, err := lane.Status(ctx)
 	if !errors.Is(err, harness.ErrNotFound) {
-		return &status.Settings, err
+		return &status, err
 	}
 	lanes, err := lane.Lanes(ctx)
 	for i := range lanes {
 		if lanes[i].Name == session.MainLane {
-			return &lanes[i].Settings, nil
+			return &lanes[i], nil
 		}
 	}
 	if errors.Is(err, harness.ErrNotFound) {

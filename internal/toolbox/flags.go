@@ -11,15 +11,21 @@ import (
 
 	"github.com/pinion/pinion/internal/sandbox"
 	"github.com/pinion/pinion/pkg/coding"
+	"github.com/pinion/pinion/pkg/worker"
 )
 
 // Flags are those that [Config.Register] adds. Only the process that runs the tools may have them.
-var Flags = []string{"sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout", "skill-dir"}
+var Flags = []string{"sandbox", "network", "env", "allow-read", "allow-write", "max-memory", "max-processes", "mcp", "timeout", "skill-dir", "workspace-budget"}
+
+// SnapshotFlags, which it also adds, are for an upload as well.
+var SnapshotFlags = []string{"leave-out", "max-file-size", "max-workspace-size"}
 
 // A Config says which tools a worker has, and what they may reach.
 type Config struct {
 	// The program fills in Workspace and StateDir.
 	coding.LocalConfig
+	// Workspaces, if it has a Dir, stands in for both.
+	Workspaces worker.Workspaces
 	// NoHomeSkills leaves out the skills in the user's home folder.
 	NoHomeSkills bool
 	mcpFile      string
@@ -40,6 +46,27 @@ func (c *Config) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&c.mcpFile, "mcp", "", "mcpServers JSON `file` of servers whose tools to add; they run outside the sandbox")
 	flags.StringArrayVar(&c.SkillDirs, "skill-dir", nil, "`folder` of skills besides .agents/skills of the workspace and the home (repeatable)")
 	flags.StringSliceVar(&c.timeouts, "timeout", nil, "how long a tool's calls may run, as `TOOL=DURATION` (repeatable)")
+
+	kept := &c.Workspaces
+	flags.Var((*sizeLimit)(&kept.Budget), "workspace-budget", "`size` on disk beyond which idle private workspaces are evicted, or none (default 20G)")
+	flags.StringArrayVar(&kept.LeaveOut, "leave-out", nil, "`pattern`, as in .gitignore, of what snapshots leave out; with ! of what they keep (repeatable)")
+	flags.Var((*sizeLimit)(&kept.MaxFile), "max-file-size", "`size` past which snapshots leave a file out, or none (default 100M)")
+	flags.Var((*sizeLimit)(&kept.MaxTotal), "max-workspace-size", "`size` of all that a snapshot may have, or none (default 4G)")
+}
+
+// ChooseWorkspace settles between --workspace and --workspaces, of which a flag beats a setting from elsewhere.
+func (c *Config) ChooseWorkspace(flags *pflag.FlagSet) error {
+	one, many := flags.Lookup("workspace"), flags.Lookup("workspaces")
+	switch {
+	case c.Workspaces.Dir == "" && (many.Changed || c.Workspace == ""):
+		return errors.New("name a folder for all sessions with --workspace, or one to keep a private workspace for each with --workspaces")
+	case c.Workspaces.Dir == "":
+	case one.Changed && !many.Changed:
+		c.Workspaces.Dir = ""
+	case one.Changed == many.Changed && (one.Changed || c.Workspace != one.DefValue):
+		return errors.New("--workspace is one folder for all sessions, and --workspaces keeps a private one for each; give one of them")
+	}
+	return nil
 }
 
 // errValue is never shown: the user is told that the value must be the flag's Type.

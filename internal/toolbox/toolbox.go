@@ -4,7 +4,7 @@
 // The caller must:
 //
 //  1. [Config.Open] a Box, which reports mistakes and starts nothing,
-//  2. [Box.Start] it, and start a worker with [Box.Tools] and [Box.Brief],
+//  2. [Box.Start] it, and have it [Box.Equip] a worker,
 //  3. have it [Box.Supply] that worker with tools that come and go,
 //  4. [Box.Close] it once the worker has shut down.
 package toolbox
@@ -21,6 +21,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinion/pinion/internal/keeper"
 	"github.com/pinion/pinion/internal/mcp"
 	"github.com/pinion/pinion/pkg/coding"
 	"github.com/pinion/pinion/pkg/skills"
@@ -31,7 +32,9 @@ import (
 // A Box is the tools of one worker.
 type Box struct {
 	cfg      Config
+	// With private workspaces, env only answers for the sandbox.
 	env      *coding.Local
+	private *private
 	builtIn  []tool.Tool
 	timeouts map[string]time.Duration
 	log      *slog.Logger
@@ -47,6 +50,13 @@ func (c Config) Open(hidden ...string) (_ *Box, err error) {
 		return nil, errors.New("--allow-read or --allow-write is empty; name a folder or a file")
 	}
 	c.Sandbox.Hidden = slices.Concat(c.Sandbox.Hidden, hidden)
+	folder := c.Workspace
+	if c.Workspaces.Dir != "" {
+		if c.Workspaces.Dir, err = keeper.Prepare(c.Workspaces.Dir); err != nil {
+			return nil, err
+		}
+		c.Workspace, folder = c.Workspaces.Dir, ""
+	}
 	b := &Box{cfg: c}
 	if b.timeouts, err = parseTimeouts(c.timeouts); err != nil {
 		return nil, err
@@ -57,9 +67,13 @@ func (c Config) Open(hidden ...string) (_ *Box, err error) {
 	if b.env, err = coding.OpenLocal(c.LocalConfig); err != nil {
 		return nil, err
 	}
-	b.builtIn = coding.Tools(b.env)
+	if b.builtIn = coding.Tools(b.env); c.Workspaces.Dir != "" {
+		c.Sandbox.Hidden = append(slices.Clip(c.Sandbox.Hidden), c.Workspaces.Dir)
+		b.private = &private{cfg: c.LocalConfig}
+		b.builtIn = coding.Tools(b.private)
+	}
 	if c.mcpFile != "" {
-		if b.servers, err = mcp.Load(c.mcpFile, c.Workspace); err != nil {
+		if b.servers, err = mcp.Load(c.mcpFile, folder); err != nil {
 			return nil, err
 		}
 	}
@@ -103,8 +117,12 @@ func (b *Box) with(served []tool.Tool) []tool.Tool {
 	return tools
 }
 
-// Brief returns AGENTS.md and the skills as they are now.
-func (b *Box) Brief(ctx context.Context, q skills.Query) *skills.Briefing { return b.env.Brief(ctx, q) }
+// Equip gives the settings of a worker the tools, and what they work in.
+func (b *Box) Equip(cfg *worker.Config) {
+	if cfg.Tools, cfg.Brief = b.Tools(), b.env.Brief; b.private != nil {
+		cfg.Workspaces, cfg.Brief = &b.cfg.Workspaces, b.private.brief
+	}
+}
 
 // Supply keeps w's tools up to date.
 func (b *Box) Supply(w *worker.Worker) {

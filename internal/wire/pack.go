@@ -27,6 +27,9 @@ type Packs struct {
 	Patience time.Duration
 }
 
+// Packs returns those of a client, whose patience rides out the election of a leader.
+func (c *Conn) Packs(lot Lot) Packs { return Packs{Conn: c, Lot: lot, Patience: 20 * time.Second} }
+
 // Get implements [snapshot.Source].
 func (p Packs) Get(ctx context.Context, id string) (data []byte, err error) {
 	if session.CheckName("pack", id) == nil {

@@ -17,8 +17,10 @@ const releaseTimeout = 10 * time.Second
 func forkFiles(ctx context.Context, store session.Store, f *Forking, source *session.Session, branch []session.Entry, writes *session.Commit) (release func(), _ error) {
 	had, err := filesIn(source.Registers)
 	keeper, keeps := store.(session.FileStore)
-	if had == nil || err != nil || !keeps {
+	if had == nil || err != nil {
 		return func() {}, err
+	} else if !keeps {
+		return func() {}, fmt.Errorf("session %s has a private workspace, which this store cannot share", f.Session)
 	}
 	writes.Registers[filesKey] = &session.Register{Data: codec.Marshal(&files{Seed: had.Seed, Latest: had.at(branch)})}
 	roots := []string{had.Seed.Root}

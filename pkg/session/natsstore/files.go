@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pinion/pinion/internal/snapshot"
 	"github.com/pinion/pinion/internal/wire"
@@ -22,9 +21,6 @@ import (
 //	gone.LOT              says that a lot has been given up, until nothing is left of it
 //
 // Each of OWNER, HOLDER and LOT is a session and the id of a lot.
-
-// packPatience rides out the election of a leader.
-const packPatience = 20 * time.Second
 
 var (
 	_      session.FileStore = (*Store)(nil)
@@ -49,7 +45,7 @@ func (s *Store) heldBy(ctx context.Context, hold []string) ([]string, error) {
 
 // ShareFiles implements [session.FileStore].
 func (s *Store) ShareFiles(ctx context.Context, source, id string, roots []string) (string, error) {
-	needed, err := snapshot.PacksOf(ctx, wire.Packs{Conn: s.conn, Patience: packPatience}, roots)
+	needed, err := snapshot.PacksOf(ctx, s.conn.Packs(wire.Lot{}), roots)
 	if err != nil {
 		return "", err
 	}
