@@ -30,7 +30,7 @@ type runner struct {
 	laneFlags
 	tools toolbox.Config
 	// upload is a folder, and private says that the session has a private workspace or is given one.
-	upload string
+	upload  string
 	private bool
 }
 

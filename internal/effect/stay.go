@@ -16,7 +16,7 @@ type Stay struct {
 	// Workspace tells a session from an earlier one with the same id.
 	Workspace string `json:"workspace"`
 	Number    uint64 `json:"number"`
-	Worker string `json:"worker"`
+	Worker    string `json:"worker"`
 	// Settled is the latest snapshot that the owner has stored. Within a stay, the worker may have a later one.
 	Settled session.Snapshot `json:"settled"`
 }

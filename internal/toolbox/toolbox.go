@@ -31,10 +31,10 @@ import (
 
 // A Box is the tools of one worker.
 type Box struct {
-	cfg      Config
+	cfg Config
 	// With private workspaces, env only answers for the sandbox.
 	env      *coding.Local
-	private *private
+	private  *private
 	builtIn  []tool.Tool
 	timeouts map[string]time.Duration
 	log      *slog.Logger

@@ -74,7 +74,7 @@ type Puller struct {
 	Queue Queue
 	// Slots bounds the calls of Handle that run at once. Pullers that share the bound are given one Busy of that size.
 	Slots  int
-	Busy chan struct{}
+	Busy   chan struct{}
 	Handle func(jetstream.Msg)
 	// Nudge, if set, ends the pause after a failure. Failed, if set, is told of one.
 	Nudge  <-chan struct{}

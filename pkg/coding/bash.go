@@ -20,7 +20,7 @@ var bashSpec = tool.Spec{
 	Name:   "bash",
 	Label:  "Bash",
 	Replay: tool.ReplayNever,
-	Files: tool.ChangesFiles,
+	Files:  tool.ChangesFiles,
 	Description: fmt.Sprintf("Run a command in a new bash shell that starts in the workspace, with no input and no terminal. "+
 		"Returns the last %d lines or %d kB of its output, and saves longer output to a file. "+
 		"Background processes are killed when the command ends, so start a server and use it in the same call.", maxLines, maxBytes/1000),

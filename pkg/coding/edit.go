@@ -23,7 +23,7 @@ var editSpec = tool.Spec{
 	Name:   "edit",
 	Label:  "Edit",
 	Replay: tool.ReplayNever,
-	Files: tool.ChangesFiles,
+	Files:  tool.ChangesFiles,
 	Description: "Replace pieces of text in a file in the workspace. Each oldText must appear exactly once in the file " +
 		"as it is before the call, and no two may overlap. Either all edits are made or none. " +
 		"The file keeps its encoding and line endings.",

@@ -19,7 +19,7 @@ var readSpec = tool.Spec{
 	Name:   "read",
 	Label:  "Read",
 	Replay: tool.ReplaySafe,
-	Files: tool.ReadsFiles,
+	Files:  tool.ReadsFiles,
 	Description: fmt.Sprintf("Read a text file or an image (PNG, JPEG, GIF, WebP) in the workspace. "+
 		"One call shows at most %d lines or %d kB, and then says how to read on.", maxLines, maxBytes/1000),
 	Schema: json.RawMessage(`{

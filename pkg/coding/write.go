@@ -12,7 +12,7 @@ var writeSpec = tool.Spec{
 	Name:        "write",
 	Label:       "Write",
 	Replay:      tool.ReplayNever,
-	Files: tool.ChangesFiles,
+	Files:       tool.ChangesFiles,
 	Description: "Create a file in the workspace, or replace all of its content. Missing folders are made. To change part of a file, use edit.",
 	Schema: json.RawMessage(`{
 		"type": "object",

@@ -19,7 +19,7 @@ type signature struct {
 	ID      effect.ID     `json:"id"`
 	Process string        `json:"process"`
 	Took    time.Duration `json:"took"`
-	Files uint64 `json:"files"`
+	Files   uint64        `json:"files"`
 }
 
 func (in *intent) signature() signature {

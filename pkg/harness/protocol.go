@@ -68,7 +68,7 @@ type Command struct {
 	// Entry is the id of an entry, or empty for the place before every root.
 	Entry        string          `json:"entry"`
 	Summarize    bool            `json:"summarize"`
-	KeepFiles bool `json:"keepFiles"`
+	KeepFiles    bool            `json:"keepFiles"`
 	Instructions string          `json:"instructions"`
 	CustomType   string          `json:"customType"`
 	Data         json.RawMessage `json:"data"`
@@ -126,7 +126,7 @@ var causes = map[string]error{
 	"lane_exists":        ErrLaneExists,
 	"nothing_to_compact": ErrNothingToCompact,
 	"reused_id":          ErrReusedID,
-	"has_files": ErrHasFiles,
+	"has_files":          ErrHasFiles,
 	"no_skill":           skills.ErrNotFound,
 	"no_agent":           ErrNoAgent,
 	"damaged":            session.ErrDamaged,

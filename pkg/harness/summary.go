@@ -27,7 +27,7 @@ type summarizing struct {
 	Trigger      events.Trigger `json:"trigger"`
 	Target       string         `json:"target"`
 	Shared       int            `json:"shared"`
-	KeepFiles bool `json:"keepFiles"`
+	KeepFiles    bool           `json:"keepFiles"`
 	Plan         summary.Plan   `json:"plan"`
 	Instructions string         `json:"instructions"`
 

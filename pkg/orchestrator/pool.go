@@ -31,7 +31,7 @@ type member struct {
 	heard    time.Time
 	doubted  bool
 	briefs   bool
-	keeps bool
+	keeps    bool
 }
 
 // admit leaves out the tools that would fail every run that was given them.

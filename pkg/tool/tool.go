@@ -51,10 +51,10 @@ type Spec struct {
 	// Schema is the JSON Schema of the arguments. Empty means any object.
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Label names the tool to people.
-	Label  string `json:"label,omitempty"`
-	Mode   Mode   `json:"mode,omitempty"`
-	Replay Replay `json:"replay,omitempty"`
-	Files FileUse `json:"files,omitempty"`
+	Label  string  `json:"label,omitempty"`
+	Mode   Mode    `json:"mode,omitempty"`
+	Replay Replay  `json:"replay,omitempty"`
+	Files  FileUse `json:"files,omitempty"`
 	// Timeout, unless it is zero, is how long a call may run. Then its context ends. A tool with
 	// a Timeout that does not return within 5 s of that, or of an abort, is left behind, with a result that says so.
 	Timeout time.Duration `json:"timeout,omitempty"`
