@@ -23,7 +23,9 @@ type patientStore struct {
 
 // PatientStore returns a store that rides out a change of host or an election at each step. A fork,
 // an export, an import or a deletion cannot be tried again as a whole, as a read can.
-func (d *Deployment) PatientStore() session.Store { return patientStore{d.Store(), d} }
+func (d *Deployment) PatientStore() session.Store {
+	return patientStore{d.Store().(session.FileStore), d}
+}
 
 // Append gives up in the end. Its caller would try for ever, as an owner must.
 func (s patientStore) Append(ctx context.Context, id string, after session.Position, data []byte) (session.Position, error) {

@@ -55,6 +55,8 @@ func New(conn *wire.Conn, cfg Config) (_ *Keeper, err error) {
 // markFile says that a folder is a Keeper's. It removes what it does not know, so it must never be given one of a user's.
 const markFile = ".pinion-workspaces"
 
+func mark(dir string) error { return os.WriteFile(filepath.Join(dir, markFile), nil, 0o600) }
+
 // Prepare makes a folder ready for workspaces, and returns its canonical path.
 func Prepare(dir string) (path string, err error) {
 	if path, err = filepath.Abs(dir); err == nil {
@@ -68,7 +70,7 @@ func Prepare(dir string) (path string, err error) {
 		if len(found) > 1 || len(found) == 1 && found[0].Name() != "lost+found" {
 			return "", fmt.Errorf("folder %s has other files, and what is in a folder of workspaces may be evicted; name an empty or a new one", dir)
 		}
-		err = os.WriteFile(filepath.Join(path, markFile), nil, 0o600)
+		err = mark(path)
 	}
 	if err == nil {
 		path, err = filepath.EvalSymlinks(path)

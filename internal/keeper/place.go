@@ -70,7 +70,8 @@ func (p place) startOver(n note) error {
 	if err := p.write(n); err != nil {
 		return err
 	}
-	return snapshot.RemoveAll(p.path(stateFolder))
+	// The whole folder may have been cleared under a running worker.
+	return errors.Join(mark(filepath.Dir(string(p))), snapshot.RemoveAll(p.path(stateFolder)))
 }
 
 // share takes the lock beside other calls, and own takes it alone. Without an error, nil says that it is taken.

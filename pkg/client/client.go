@@ -76,8 +76,8 @@ type Client struct {
 // New returns a client of the deployment that nc reaches. The caller closes nc.
 func New(nc *nats.Conn) *Client { return &Client{conn: wire.New(nc), store: natsstore.New(nc)} }
 
-// Store returns the deployment's sessions, for the functions that work on any [session.Store].
-func (c *Client) Store() session.FileStore { return c.store }
+// Store returns the deployment's sessions, for the functions that work on any [session.Store]. It is a [session.FileStore].
+func (c *Client) Store() session.Store { return c.store }
 
 // Session returns the main lane of a session. The first prompt creates it.
 func (c *Client) Session(id string) *Lane { return c.Lane(id, session.MainLane) }

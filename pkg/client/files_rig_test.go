@@ -18,6 +18,7 @@ import (
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/coding"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/llm/llmtest"
@@ -75,7 +76,11 @@ func (f *fleet) keeper(cfg worker.Workspaces) (stop func()) {
 	w := f.work(worker.Config{
 		Tools: []tool.Tool{shell("bash", tool.ChangesFiles), shell("look", tool.ReadsFiles)}, Workspaces: &cfg,
 		Brief: func(ctx context.Context, q skills.Query) *skills.Briefing {
-			return skills.Source{Workspace: q.Folder}.Brief(ctx, q)
+			env, err := coding.OpenLocal(coding.LocalConfig{Workspace: q.Folder})
+			if err != nil {
+				panic(err)
+			}
+			return env.Brief(ctx, q)
 		},
 	})
 	testbed.Eventually(f.t, "the worker is heard", func() bool {

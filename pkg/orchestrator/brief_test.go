@@ -68,7 +68,7 @@ func TestBriefingComesFromAWorkerThatHasAWorkspace(t *testing.T) {
 		}
 		return &skills.Briefing{Instructions: q.Session, Skills: []skills.Skill{{Name: q.Skill, Body: large}}}
 	})
-	testbed.Eventually(t, "the worker is known", func() bool { return len(f.roster.briefers("mixed")) == 1 })
+	testbed.Eventually(t, "the worker is known", func() bool { return len(f.roster.those("mixed", briefs)) == 1 })
 	if got := brief("mixed", skills.Query{Session: "s", Skill: "pdf"}); got.Instructions != "s" || got.Skills[0].Name != "pdf" || got.Skills[0].Body != large {
 		t.Errorf("briefing = %.20v, want the whole answer to the query", got)
 	}
@@ -85,7 +85,7 @@ func TestBriefingComesFromAWorkerThatHasAWorkspace(t *testing.T) {
 		t.Errorf("a pool whose worker is broken gave %+v, want an error", got)
 	}
 	f.roster.hear("mixed", broken)
-	for _, alive := range f.roster.briefers("mixed") {
+	for _, alive := range f.roster.those("mixed", briefs) {
 		if alive != broken.Worker {
 			f.roster.doubt("mixed", alive)
 		}
@@ -94,3 +94,5 @@ func TestBriefingComesFromAWorkerThatHasAWorkspace(t *testing.T) {
 		t.Errorf("with one worker broken: %.20v, %v; want the other's answer", got, err)
 	}
 }
+
+func briefs(m *member) bool { return m.briefs }
