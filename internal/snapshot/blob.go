@@ -114,7 +114,8 @@ func CheckRoot(root string) error {
 // The options are constant and valid, so neither of these can fail.
 var (
 	encoder = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(4), zstd.WithWindowSize(maxBlob), zstd.WithEncoderCRC(false))
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
+			zstd.WithEncoderConcurrency(4), zstd.WithWindowSize(maxBlob), zstd.WithEncoderCRC(false))
 		return e
 	})
 	decoder = sync.OnceValue(func() *zstd.Decoder {

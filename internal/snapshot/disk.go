@@ -59,7 +59,7 @@ func openDir(dir *os.Root, name string) (*os.Root, error) {
 
 // list returns what a folder has, sorted by name.
 func list(dir *os.Root) ([]fs.FileInfo, error) {
-	file, err := dir.Open(".")
+	file, err := dir.OpenFile(".", os.O_RDONLY|syscall.O_NONBLOCK, 0) // The flag spares Go four system calls.
 	if err != nil {
 		return nil, err
 	}

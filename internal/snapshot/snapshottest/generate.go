@@ -9,7 +9,7 @@ import (
 
 // Generate fills dir with a tree like a project's, the same every time: so many files, twenty to a folder,
 // of about that many bytes in all. Most are small and a few are large; their text shrinks to about
-// a third when compressed. The file at PathOf(0) is a small one.
+// half when compressed. The file at PathOf(0) is a small one.
 func Generate(dir string, files int, bytes int64) error {
 	random := rand.New(rand.NewPCG(1, 2))
 	words := make([]string, 4096)
