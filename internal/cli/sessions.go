@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,10 @@ func (a *app) sessionsCommand() *cobra.Command {
 				return err
 			}
 			list, err := d.List(cmd.Context(), index.Filter{Limit: most.value})
-			d.close() // A pager must not keep the data folder's server waiting.
+			// A pager must not keep the data folder's server waiting, and a long list need not wait for the server.
+			var closing sync.WaitGroup
+			closing.Go(d.close)
+			defer closing.Wait()
 			switch {
 			case err != nil:
 				return err
