@@ -149,11 +149,26 @@ func contend(ctx context.Context, cfg *Config, wake Wake, inbox chan Input) (_ E
 		o := newOwner(ctx, cfg, wake, log, inbox)
 		o.restored = last.Wake < wake.First
 		ending, err := o.run()
-		if o.seated || !errors.Is(err, session.ErrFenced) {
+		switch {
+		case !errors.Is(err, session.ErrFenced):
+			return ending, err
+		case !o.seated: // The last owner got a commit in ahead of the epoch that would have fenced it.
+		case !cfg.sole && !succeeded(ctx, cfg.Store, wake):
+			return Replace, nil // What fenced it was a deletion. Nobody else has the wake, which would lie until its lease ran out.
+		default:
 			return ending, err
 		}
-		// The last owner got a commit in ahead of the epoch that would have fenced it.
 	}
+}
+
+// succeeded reports whether a later wake may have been used.
+func succeeded(ctx context.Context, store session.Store, wake Wake) bool {
+	state, err := session.ReadState(ctx, store, wake.Session)
+	if err != nil {
+		return true
+	}
+	last, err := Epoch(state)
+	return err != nil || last > wake.Number
 }
 
 func refuse(ctx context.Context, inbox <-chan Input, cause error) {
