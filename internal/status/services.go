@@ -23,12 +23,14 @@ type Service struct {
 	Started time.Time `json:"started"`
 }
 
-// A Pool is one that has workers, or calls for them.
+// A Pool is one that has workers, or is waited for.
 type Pool struct {
 	Name    string   `json:"name"`
 	Workers []string `json:"workers"`
 	// Queued counts the calls that no worker has taken.
 	Queued uint64 `json:"queued"`
+	// Waiting counts the sessions that have found it without a worker. A run makes no call before it knows its tools.
+	Waiting int `json:"waitingSessions"`
 }
 
 // A roll is who has answered.
@@ -37,11 +39,13 @@ type roll struct {
 	// workers are by pool. Only announcements cross from an account of their own, so a worker that answers as a service is inside.
 	workers      map[string]map[string]bool
 	workerInside bool
+	// waiting counts sessions by the pool in which they have found no worker.
+	waiting map[string]int
 }
 
 func callRoll(ctx context.Context, conn *wire.Conn) (*roll, error) {
-	heard, inbox := make(chan *nats.Msg, 4096), conn.NC.NewInbox()
-	for _, subject := range []string{inbox, wire.AnnounceSubject("*")} {
+	heard, services, wants := make(chan *nats.Msg, 4096), conn.NC.NewInbox(), conn.NC.NewInbox()
+	for _, subject := range []string{services, wants, wire.AnnounceSubject("*")} {
 		sub, err := conn.NC.ChanSubscribe(subject, heard)
 		if err != nil {
 			return nil, err
@@ -49,17 +53,24 @@ func callRoll(ctx context.Context, conn *wire.Conn) (*roll, error) {
 		defer sub.Unsubscribe() //nolint:errcheck // It fails only on a closed connection.
 	}
 	everyone, _ := micro.ControlSubject(micro.StatsVerb, "", "") // The verb is valid.
-	if err := conn.NC.PublishRequest(everyone, inbox, nil); err != nil {
+	if err := cmp.Or(conn.NC.PublishRequest(everyone, services, nil), conn.NC.PublishRequest(wire.WantsSubject, wants, nil)); err != nil {
 		return nil, err
 	}
-	r := &roll{workers: map[string]map[string]bool{}}
+	r := &roll{workers: map[string]map[string]bool{}, waiting: map[string]int{}}
 	for enough := time.After(wire.AnnounceEvery * 5 / 4); ; {
 		select {
 		case msg := <-heard:
-			if pool, announces := strings.CutPrefix(msg.Subject, wire.AnnounceSubject("")); !announces {
+			switch msg.Subject {
+			case services:
 				r.addService(msg.Data)
-			} else if a, err := wire.Unpack[wire.Announcement](ctx, conn, wire.ToolShelf, msg.Data); err == nil {
-				r.addWorker(pool, a)
+			case wants:
+				if w, err := wire.Unpack[wire.Wants](ctx, conn, wire.CoreShelf, msg.Data); err == nil {
+					r.addWants(w)
+				}
+			default:
+				if a, err := wire.Unpack[wire.Announcement](ctx, conn, wire.ToolShelf, msg.Data); err == nil {
+					r.addWorker(strings.TrimPrefix(msg.Subject, wire.AnnounceSubject("")), a)
+				}
 			}
 		case <-enough:
 			return r, nil
@@ -81,6 +92,12 @@ func (r *roll) addService(answer []byte) {
 	}
 }
 
+func (r *roll) addWants(w *wire.Wants) {
+	for pool, sessions := range w.Sessions {
+		r.waiting[pool] += sessions
+	}
+}
+
 func (r *roll) addWorker(pool string, a *wire.Announcement) {
 	if r.workers[pool] == nil {
 		r.workers[pool] = map[string]bool{}
@@ -94,10 +111,14 @@ func (r *Report) addServices(roll *roll, survey *wire.Survey, opts *Options) {
 	r.Services, r.Pools = append([]Service{}, roll.services...), []*Pool{}
 	slices.SortFunc(r.Services, func(a, b Service) int { return cmp.Or(cmp.Compare(b.Kind, a.Kind), cmp.Compare(a.Process, b.Process)) })
 	names := slices.AppendSeq(slices.Collect(maps.Keys(roll.workers)), maps.Keys(survey.Calls))
+	names = slices.AppendSeq(names, maps.Keys(roll.waiting))
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		pool := &Pool{Name: name, Workers: append([]string{}, slices.Sorted(maps.Keys(roll.workers[name]))...), Queued: survey.Calls[name]}
-		if r.Pools = append(r.Pools, pool); len(pool.Workers) == 0 && pool.Queued > 0 && !opts.Embedded {
-			r.warn("Pool %s has calls and no worker; start one with: toolworker --pool %[1]s --workspace DIR", name)
+		if len(pool.Workers) == 0 {
+			pool.Waiting = roll.waiting[name]
+		}
+		if r.Pools = append(r.Pools, pool); len(pool.Workers) == 0 && (pool.Queued > 0 || pool.Waiting > 0) && !opts.Embedded {
+			r.warn("Pool %s has no worker, and runs wait for one; start one with: toolworker --pool %[1]s --workspace DIR", name)
 		}
 	}
 	if opts.Embedded {

@@ -16,6 +16,9 @@ import (
 	"github.com/pinion/pinion/internal/status"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
+	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/orchestrator"
 	"github.com/pinion/pinion/pkg/worker"
 )
@@ -82,10 +85,10 @@ func TestCarelessDeploymentIsWarnedOfEachThing(t *testing.T) {
 	}
 
 	r := look(t, nc, status.Options{Monitors: []string{"http://" + s.MonitorAddr().String(), "http://" + s.MonitorAddr().String() + "/nothing"}})
-	wantWarnings(t, r, "No gateway", "admits anyone", "before it is on disk", "Pool idle has calls", "Workers share", "404",
+	wantWarnings(t, r, "No gateway", "admits anyone", "before it is on disk", "Pool idle has no worker", "Workers share", "404",
 		"PINION_LOG drops messages after 1000h", "PINION_CLAIMS drops old", "PINION_TOOLS is 100% full")
 	got := fmt.Sprintln(r.Services[0].Kind, r.Services[0].Process, *r.Pools[0], r.Pools[1].Name, len(r.Pools[1].Workers), r.NotChecked)
-	if want := fmt.Sprintln("orchestrator", wire.ProcessName(), "{idle [] 3} served 1 []"); got != want {
+	if want := fmt.Sprintln("orchestrator", wire.ProcessName(), "{idle [] 3 0} served 1 []"); got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
 }
@@ -104,4 +107,29 @@ func TestSystemAccountShowsWhetherAServerSyncs(t *testing.T) {
 		t.Errorf("the report has %q and %+v", r.NotChecked, r.Servers[0])
 	}
 	wantWarnings(t, look(t, client, status.Options{System: client}), "No orchestrator", "No gateway", "No worker", "not of the system account")
+}
+
+func TestPoolThatSessionsWaitForIsWarnedOfBeforeAnyCall(t *testing.T) {
+	t.Parallel()
+	nc, quiet := testbed.Dial(t, testbed.Server(t).ClientURL()), slog.New(slog.DiscardHandler)
+	for range 2 {
+		o, err := orchestrator.Start(t.Context(), nc, orchestrator.Config{MaxSessions: 1, Log: quiet})
+		must(t, err)
+		defer o.Shutdown(context.Background()) //nolint:errcheck // That context never ends.
+	}
+	w, err := worker.Start(nc, worker.Config{Log: quiet})
+	must(t, err)
+	defer w.Shutdown(context.Background()) //nolint:errcheck // As above.
+	for _, id := range []string{"a", "b"} {
+		_, err := client.New(nc).Session(id).Send(t.Context(), client.Command{
+			Kind: harness.Prompt, Messages: []llm.Message{llm.User("go")}, Settings: client.Settings{Model: "test/m", Pool: "gpu"},
+		})
+		must(t, err)
+	}
+	var r *status.Report
+	testbed.Eventually(t, "both orchestrators' sessions wait for the pool", func() bool {
+		r = look(t, nc, status.Options{})
+		return len(r.Pools) == 2 && r.Pools[1].Waiting == 2
+	})
+	wantWarnings(t, r, "No gateway", "admits anyone", "Workers share", "toolworker --pool gpu")
 }

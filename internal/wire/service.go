@@ -18,6 +18,11 @@ const (
 // ProcessKey has the [ProcessName] in a service's metadata.
 const ProcessKey = "process"
 
+// Wants count, by pool, an orchestrator's sessions that have lately found it without a worker.
+type Wants struct {
+	Sessions map[string]int `json:"sessions"`
+}
+
 // ProcessName tells people which process this is.
 func ProcessName() string {
 	host, _ := os.Hostname() // Without one, the number still helps.

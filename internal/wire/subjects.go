@@ -48,6 +48,9 @@ func AnnounceSubject(pool string) string { return "agent.announce." + pool }
 // RollCallSubject asks every worker of a pool to announce its tools.
 func RollCallSubject(pool string) string { return "agent.pools." + pool + ".rollcall" }
 
+// WantsSubject asks every orchestrator for its [Wants].
+const WantsSubject = "agent.wants"
+
 // CheckSubject asks a worker to prepare and check arguments.
 func CheckSubject(pool, worker string) string { return "agent.pools." + pool + ".check." + worker }
 

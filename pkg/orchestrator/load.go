@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go/micro"
+
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/harness"
 )
@@ -102,4 +104,10 @@ func (w *wants) byPool() map[string]int {
 		sessions[key.pool]++
 	}
 	return sessions
+}
+
+func (w *wants) endpoint() *micro.EndpointConfig {
+	return &micro.EndpointConfig{Subject: wire.WantsSubject, QueueGroupDisabled: true, Handler: micro.HandlerFunc(func(r micro.Request) {
+		_ = r.Respond(wire.Seal(&wire.Wants{Sessions: w.byPool()})) // The asker does without.
+	})}
 }

@@ -137,7 +137,7 @@ func Start(ctx context.Context, nc *nats.Conn, cfg Config) (*Orchestrator, error
 		o.pull(&wire.Puller{Queue: wire.ParkedResults(kind), Slots: couriers, Handle: o.courier(func(data []byte) error { return o.carry(kind, data) })})
 	}
 	o.pull(&wire.Puller{Queue: wire.Timers, Slots: couriers, Handle: o.courier(o.ring)})
-	if o.service, err = o.conn.Introduce(wire.OrchestratorService, nil, nil); err != nil {
+	if o.service, err = o.conn.Introduce(wire.OrchestratorService, nil, o.fleet.wants.endpoint()); err != nil {
 		return nil, errors.Join(err, o.Shutdown(ctx))
 	}
 	return o, nil
