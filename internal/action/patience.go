@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -62,6 +63,9 @@ func (o Outage) Error() string { return string(o) }
 func (d *Deployment) Outage() Outage {
 	if d.folder != nil {
 		return Outage(d.folder.Outage())
+	}
+	if err := wire.Forbidden(d.conn); err != nil {
+		return Outage(err.Error())
 	}
 	return "NATS does not answer; see that most of its servers are up"
 }

@@ -74,12 +74,15 @@ func Look(ctx context.Context, nc *nats.Conn, opts Options) (*Report, error) {
 	asking.Go(func() { roll, rollErr = callRoll(ctx, conn) })
 	asking.Go(func() { survey, streamsErr = r.lookAtStreams(ctx, conn) })
 	settings, settingsErr := askServers(ctx, &opts)
-	if asking.Wait(); rollErr != nil || ctx.Err() != nil {
-		return nil, cmp.Or(ctx.Err(), rollErr)
+	asking.Wait()
+	// A user who may not ask would hear nobody, and report them all missing.
+	if err := cmp.Or(ctx.Err(), rollErr, wire.Forbidden(nc)); err != nil {
+		return nil, err
 	}
 
 	switch {
-	case errors.Is(streamsErr, jetstream.ErrJetStreamNotEnabled), errors.Is(streamsErr, jetstream.ErrJetStreamNotEnabledForAccount):
+	case errors.Is(streamsErr, jetstream.ErrJetStreamNotEnabled), errors.Is(streamsErr, jetstream.ErrJetStreamNotEnabledForAccount),
+		errors.Is(streamsErr, nats.ErrNoResponders): // As in the workers' account, which imports only a little of it.
 		return nil, wire.ErrNoJetStream
 	case streamsErr != nil:
 		survey = new(wire.Survey)

@@ -58,3 +58,11 @@ func passing(err error) bool {
 var userinfo = regexp.MustCompile(`(^|//|[,"])[^/,"]*@`)
 
 func hideSecrets(text string) string { return userinfo.ReplaceAllString(text, "$1***@") }
+
+// Forbidden returns an error if a server has refused nc a subject. To the request itself, that looks like silence.
+func Forbidden(nc *nats.Conn) error {
+	if err := nc.LastError(); errors.Is(err, nats.ErrPermissionViolation) {
+		return fmt.Errorf("NATS forbids this user what it needs (%w); connect as one with the rights of client in deploy/nats.conf", err)
+	}
+	return nil
+}
