@@ -68,3 +68,15 @@ func TestEventsStartsNoRun(t *testing.T) {
 	equal(t, "the log under two watchers", s.pinion(0, "replay", "s", "--json").stdout, before)
 	s.wantRequests(1)
 }
+
+func TestEventsTellsALostServerFromAQuietSession(t *testing.T) {
+	begin(t)
+	s := remote(t, nil)
+	server := s.launch("nats-server")["nats-server"]
+	watch := s.start("events", "s")
+	watch.Await("snapshot")
+	server.Kill()
+	watch.Await("Waiting, because NATS does not answer")
+	s.launch("nats-server")
+	watch.Await("NATS answers again")
+}
