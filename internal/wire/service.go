@@ -33,7 +33,10 @@ func ProcessName() string {
 func (c *Conn) Introduce(name string, metadata map[string]string, endpoint *micro.EndpointConfig) (micro.Service, error) {
 	all := map[string]string{ProcessKey: ProcessName()}
 	maps.Copy(all, metadata)
-	service, err := micro.AddService(c.NC, micro.Config{Name: name, Version: fmt.Sprintf("%d.0.0", version), Metadata: all, Endpoint: endpoint})
+	service, err := micro.AddService(c.NC, micro.Config{
+		Name: name, Version: fmt.Sprintf("%d.0.0", version), Metadata: all, Endpoint: endpoint,
+		QueueGroupDisabled: endpoint != nil && endpoint.QueueGroupDisabled, // AddService overlooks the endpoint's own.
+	})
 	if err != nil {
 		return nil, fmt.Errorf("start service %s: %w", name, err)
 	}
