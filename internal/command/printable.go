@@ -26,8 +26,10 @@ func Printable(text string) string {
 }
 
 // PrintableJSON escapes the control characters that JSON allows in a string as they are.
+// Without any, it returns data itself.
 func PrintableJSON(data []byte) []byte {
-	safe, copied := make([]byte, 0, len(data)+1), 0
+	var safe []byte
+	copied := 0
 	for i, b := range data {
 		if b < 0x7f {
 			continue
@@ -35,6 +37,9 @@ func PrintableJSON(data []byte) []byte {
 		if r, size := utf8.DecodeRune(data[i:]); steersTerminal(r) {
 			safe, copied = fmt.Appendf(append(safe, data[copied:i]...), `\u%04x`, r), i+size
 		}
+	}
+	if copied == 0 {
+		return data
 	}
 	return append(safe, data[copied:]...)
 }
