@@ -92,9 +92,9 @@ func openImport(cmd *cobra.Command, path string) (io.ReadCloser, error) {
 	case err != nil:
 		return nil, cannot("read", path, err)
 	case info.IsDir():
-		return nil, cannot("read", path, errors.New("it is a folder; import its files one by one"))
+		return nil, cannot("read", path, errors.New("it is a folder; name its files one by one"))
 	case info.Size() > harness.MaxImport:
-		return nil, cannot("import", path, fmt.Errorf("it is larger than the limit of %d MiB", harness.MaxImport>>20))
+		return nil, cannot("read", path, fmt.Errorf("it is larger than the limit of %d MiB", harness.MaxImport>>20))
 	}
 	return os.Open(path)
 }
