@@ -8,10 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -25,7 +25,7 @@ type input struct {
 	// ProtocolVersion is empty if the front end is older than 1.0.
 	ProtocolVersion string            `json:"protocolVersion"`
 	Messages        []json.RawMessage `json:"messages"`
-	Tools           []struct{}        `json:"tools"`
+	Tools           []llm.ToolDef     `json:"tools"`
 	Context         []struct {
 		Description string `json:"description"`
 		Value       string `json:"value"`
@@ -116,10 +116,6 @@ func (a *answer) validate() error {
 }
 
 func (a *answer) approves() bool { return a.Status == "resolved" && *a.Payload.Approved }
-
-func (in *input) answers(approval string) bool {
-	return slices.ContainsFunc(in.Resume, func(a answer) bool { return a.InterruptID == approval })
-}
 
 func hash(data []byte) string { return fmt.Sprintf("%.16x", sha256.Sum256(data)) }
 

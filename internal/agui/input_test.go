@@ -119,11 +119,8 @@ func TestContextReachesTheModelWhenItChanges(t *testing.T) {
 		p.messages = []message{{ID: "s", Role: "system", Content: "Be brief."}}
 		p.extra = object{
 			"context": []object{{"description": "The page", "value": "/cart"}}, "state": object{"items": 2},
-			"tools": []object{{"name": "paint", "description": "Paints.", "parameters": object{}}},
 		}
-		if p.say("a").ends("success"); !strings.Contains(p.events[1].Value.Reason, "tools are not offered") {
-			t.Errorf("the events are %s, want a warning about the page's tools", p.types())
-		}
+		p.say("a").ends("success")
 		p.say("b").ends("success")
 		p.extra["state"] = object{"items": 3}
 		p.say("c").ends("success")

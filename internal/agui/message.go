@@ -85,6 +85,8 @@ type origin struct {
 	// ID is the front end's own. It is empty in a message that carries a run's grounding.
 	ID  string `json:"id,omitempty"`
 	Run string `json:"run"`
+	// Call is the front end's id for the call of its own tool that the message answers.
+	Call string `json:"call,omitempty"`
 }
 
 type details struct {

@@ -20,6 +20,7 @@ const (
 // plan returns the commands that a request comes to. Their ids follow from its runId, so none is obeyed twice.
 func (r *run) plan() ([]client.Command, error) {
 	commands, err := r.planMessages()
+	commands = append(commands, r.planResults(len(commands) > 0)...)
 	for i, a := range r.in.Resume {
 		cmd := client.Command{ID: fmt.Sprint(r.key, "-answer-", i), Kind: harness.Deny, Approval: a.InterruptID, Reason: a.Payload.Reason}
 		if a.approves() {
@@ -127,6 +128,7 @@ func (r *run) send(ctx context.Context, h *Handler, commands []client.Command) e
 	// All are prepared first, so that no rewind is followed by a prompt that was bound to fail.
 	for i := range commands {
 		if cmd := &commands[i]; cmd.Kind == harness.Prompt || cmd.Kind == harness.Continue || cmd.Kind == harness.Resume {
+			cmd.Tools = r.tools()
 			if err := h.Prepare(ctx, r.lane, cmd); err != nil {
 				return err
 			}
@@ -136,9 +138,10 @@ func (r *run) send(ctx context.Context, h *Handler, commands []client.Command) e
 	for _, cmd := range commands {
 		cmd.Digest = hash(encode([]any{cmd.Kind, cmd.Messages, cmd.Approval, cmd.Reason}))
 		reply, err := r.lane.Send(ctx, cmd)
+		r.thread.status.Approvals = slices.DeleteFunc(r.thread.status.Approvals, func(a harness.Approval) bool { return a.ID == cmd.Approval })
 		switch {
 		case errors.Is(err, harness.ErrNotWaiting), cmd.Approval != "" && errors.Is(err, harness.ErrNotFound):
-			r.warnings = append(r.warnings, fmt.Errorf("the answer to interrupt %.80q is ignored: %w", cmd.Approval, err))
+			r.warnings = append(r.warnings, fmt.Errorf("the answer to %.80q is ignored: %w", cmd.Approval, err))
 			continue
 		case err != nil:
 			return err

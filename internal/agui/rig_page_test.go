@@ -38,8 +38,9 @@ type event struct {
 	Value                                                             struct{ Reason string }
 	Metadata                                                          struct{ Pinion struct{ Session string } }
 	Outcome                                                           struct {
-		Type       string
-		Interrupts []struct{ ID, Reason, Message, ToolCallID string }
+		Type               string
+		Interrupts         []struct{ ID, Reason, Message, ToolCallID string }
+		PendingToolCallIDs []string
 	}
 }
 

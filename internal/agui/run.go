@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -18,9 +17,7 @@ import (
 
 const answerSchema = `{"type":"object","properties":{"approved":{"type":"boolean"},"reason":{"type":"string"}},"required":["approved"]}`
 
-var errFrontEndTools = errors.New("the front end's tools are not offered to the model; only workers serve tools")
-
-// A run is one request. It ends with the lane's operation, or when that waits for a person.
+// A run is one request. It ends with the lane's operation, or when that waits for a person or the front end.
 type run struct {
 	in     *input
 	key    string
@@ -40,9 +37,7 @@ type run struct {
 
 func newRun(in *input, lane *client.Lane, snapshot *harness.Tree) *run {
 	r := &run{in: in, key: in.key(), lane: lane, thread: newThread(snapshot), screen: newScreen(in), joined: snapshot.Sequence}
-	if r.running = r.thread.status.Running; len(in.Tools) > 0 {
-		r.warnings = append(r.warnings, errFrontEndTools)
-	}
+	r.running = r.thread.status.Running
 	return r
 }
 
@@ -69,10 +64,9 @@ func (r *run) begin() {
 		r.notify(events.Warning, warning.Error())
 	}
 	r.sync()
-	unanswered := slices.DeleteFunc(r.thread.status.Approvals, func(a harness.Approval) bool { return r.in.answers(a.ID) })
 	switch last := &r.thread.last; {
-	case len(unanswered) > 0:
-		r.interrupt(unanswered)
+	case len(r.thread.status.Approvals) > 0:
+		r.interrupt(r.thread.status.Approvals)
 	case r.running:
 		r.notify(events.Waiting, r.thread.status.Waiting)
 	case len(r.in.conversation) == 0 || last.Role == "" || last.Role == llm.RoleAssistant && !last.Failed():
@@ -159,7 +153,12 @@ func (r *run) notify(kind events.Type, reason string) {
 	}
 }
 
-func (r *run) interrupt(approvals []harness.Approval) {
+func (r *run) interrupt(waiting []harness.Approval) {
+	approvals := slices.DeleteFunc(slices.Clone(waiting), func(a harness.Approval) bool { return a.NeedsResult })
+	if len(approvals) == 0 {
+		r.handOver(waiting)
+		return
+	}
 	interrupts := make([]object, len(approvals))
 	for i, a := range approvals {
 		interrupts[i] = object{

@@ -14,7 +14,7 @@ import (
 // A reply needs its id before it has an entry, and every server must come to the same one. So it is named after the
 // message that it follows, and numbered among the replies to that. Its calls are named after it, since models repeat ids.
 type thread struct {
-	// status is as of the snapshot.
+	// status is as of the snapshot, but for the approvals that the request has answered.
 	status harness.LaneStatus
 	// stored are the messages from the root to the leaf, and queued those from front ends that have yet to follow.
 	stored, queued []message
@@ -40,7 +40,10 @@ type node struct {
 	replyID string
 }
 
-type openCall struct{ id, providerID string }
+type openCall struct {
+	id, providerID string
+	index          int
+}
 
 func newThread(tree *harness.Tree) *thread {
 	t := &thread{runs: map[string]bool{}, nodes: map[string]*node{"": {}}}
@@ -53,7 +56,7 @@ func newThread(tree *harness.Tree) *thread {
 		t.note(entry)
 	}
 	t.moveTo(t.status.Leaf)
-	t.queue(slices.Concat(t.status.Incoming, t.status.Steering))
+	t.queue(slices.Concat(t.status.Results, t.status.Incoming, t.status.Steering))
 	return t
 }
 
@@ -119,7 +122,7 @@ func (t *thread) extend(n *node) []message {
 	switch m, from := n.Message, originOf(n.Message); {
 	case from != nil && from.ID == "":
 		t.grounding = m.Text()
-	case from != nil:
+	case from != nil && from.Call == "":
 		added = []message{asPosted(from.ID, m)}
 	case m.Role == llm.RoleUser:
 		added = []message{asPosted(n.ID, m)}
@@ -127,13 +130,15 @@ func (t *thread) extend(n *node) []message {
 		added, t.open = messagesOf(n.replyID, piecesOf(n.replyID, m)), nil
 		for i, block := range m.Content {
 			if block.Type == llm.BlockToolCall && !m.Failed() {
-				t.open = append(t.open, openCall{pieceID(n.replyID, i, block.Type), block.ID})
+				t.open = append(t.open, openCall{pieceID(n.replyID, i, block.Type), block.ID, len(t.open)})
 			}
 		}
 	case m.Role == llm.RoleToolResult:
 		if i := slices.IndexFunc(t.open, func(c openCall) bool { return c.providerID == m.ToolCallID }); i >= 0 {
 			added = []message{asPosted(n.ID, m)}
-			added[0].ToolCallID = t.open[i].id
+			if added[0].ToolCallID = t.open[i].id; from != nil {
+				added[0].ID = from.ID
+			}
 			t.open = slices.Delete(t.open, i, i+1)
 		}
 	}
@@ -146,9 +151,18 @@ func (t *thread) extend(n *node) []message {
 
 func (t *thread) queue(messages []llm.Message) {
 	for i := range messages {
-		if from := originOf(&messages[i]); from != nil && from.ID != "" {
-			t.runs[from.Run], t.queued = true, append(t.queued, asPosted(from.ID, &messages[i]))
+		from := originOf(&messages[i])
+		if from == nil || from.ID == "" {
+			continue
 		}
+		m, at := asPosted(from.ID, &messages[i]), len(t.queued)
+		if from.Call != "" { // A result is stored ahead of any steering.
+			m.ToolCallID = from.Call
+			for at > 0 && t.queued[at-1].Role != roleTool {
+				at--
+			}
+		}
+		t.runs[from.Run], t.queued = true, slices.Insert(t.queued, at, m)
 	}
 }
 
@@ -167,11 +181,11 @@ func asPosted(id string, m *llm.Message) message {
 	return out
 }
 
-// callOf returns the id of the call that an approval is about, unless a front end does not have it or it is in doubt.
+// callOf returns the id of the call that an approval is about, unless a front end does not have it.
 func (t *thread) callOf(approval *harness.Approval) string {
-	meant := slices.DeleteFunc(slices.Clone(t.open), func(c openCall) bool { return c.providerID != approval.ToolCallID })
-	if len(meant) != 1 || approval.Subagent != "" {
+	i := slices.IndexFunc(t.open, func(c openCall) bool { return c.index == approval.CallIndex })
+	if i < 0 || approval.Subagent != "" {
 		return ""
 	}
-	return meant[0].id
+	return t.open[i].id
 }

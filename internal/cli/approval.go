@@ -31,7 +31,7 @@ func (a *answer) verdict(q *harness.Approval) string {
 }
 
 func approvalIn(e *events.Event) *harness.Approval {
-	q := &harness.Approval{ID: e.ApprovalID, ToolCallID: e.ToolCallID, ToolName: e.ToolName, Args: e.Args}
+	q := &harness.Approval{ID: e.ApprovalID, ToolCallID: e.ToolCallID, ToolName: e.ToolName, CallIndex: e.CallIndex, Args: e.Args}
 	if e.RootLane != "" {
 		q.Subagent = e.Lane
 	}

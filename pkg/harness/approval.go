@@ -28,6 +28,10 @@ type Approval struct {
 	ID         string `json:"id"`
 	ToolCallID string `json:"toolCallId"`
 	ToolName   string `json:"toolName"`
+	// CallIndex is the call's place among those of its reply.
+	CallIndex int `json:"callIndex,omitempty"`
+	// NeedsResult says that the tool is one of [Command.Tools], so that no worker can run it.
+	NeedsResult bool `json:"needsResult,omitempty"`
 	// Subagent is the lane of the call, if that is not the lane that reports it.
 	Subagent string `json:"subagent,omitempty"`
 	// Args have been prepared and checked. They are the very bytes that the tool will get.
@@ -52,10 +56,13 @@ func (l *lane) asks(tool string) bool {
 // question asks about the call of a new effect, or returns nil if it needs no approval.
 func (o *owner) question(l *lane, e loop.Effect) *Approval {
 	call, _ := l.machine.Call(e)
-	if !l.asks(call.Name) {
+	needsResult := l.op.senderRuns(call.Name)
+	if !needsResult && !l.asks(call.Name) {
 		return nil
 	}
-	q := &Approval{ID: fmt.Sprintf("%s-%d", strings.ToLower(l.op.ID), e.Number), ToolCallID: call.ID, ToolName: call.Name}
+	q := &Approval{
+		ID: fmt.Sprintf("%s-%d", strings.ToLower(l.op.ID), e.Number), ToolCallID: call.ID, ToolName: call.Name, CallIndex: e.Call, NeedsResult: needsResult,
+	}
 	// The arguments have a register of their own, since op.state is written whole with every commit.
 	o.set(shownPrefix+q.ID, call.Arguments)
 	o.emit(l, events.Event{
@@ -82,14 +89,18 @@ func (o *owner) answer(l *lane, cmd *Command) error {
 		}
 		in, approved := asker.op.Intents[i], cmd.Kind == Approve
 		q := in.Question
+		outcome, err := q.outcomeOf(cmd)
+		if err != nil {
+			return err
+		}
 		o.closeQuestion(in)
 		o.set(answersPrefix+l.name, codec.Marshal(append(earlier[max(0, len(earlier)+1-answersKept):], answered{*q, approved})))
 		o.emit(asker, events.Event{
 			Type: events.ApprovalAnswer, ApprovalID: q.ID, ToolCallID: q.ToolCallID, ToolName: q.ToolName, CallIndex: in.Effect.Call,
 			Approved: approved, Reason: cmd.Reason,
 		})
-		if asker.dirty = true; !approved {
-			o.settle(asker, in, denied(cmd.Reason))
+		if asker.dirty = true; outcome != nil {
+			o.settle(asker, in, outcome)
 		}
 		return nil
 	}

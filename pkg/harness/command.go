@@ -81,6 +81,7 @@ func (c *Command) validate() error {
 		c.Settings.Validate(),
 		c.Defaults.Validate(),
 		c.Agents.Validate(),
+		validateSenderTools(c.Tools),
 	)
 }
 
@@ -118,6 +119,7 @@ func (o *owner) obey(l *lane, cmd *Command) Reply {
 		if l.begin(Prompt, cmd.Route); cmd.Kind != Resume {
 			l.spent = spending{}
 		}
+		l.op.SenderTools = cmd.Tools
 	}
 	if cmd.Kind == AddEntry {
 		reply.Entry = l.leaf()

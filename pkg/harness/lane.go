@@ -51,6 +51,8 @@ type operation struct {
 	// Compacted is the trigger of the last compaction that was tried for this turn's request.
 	Compacted events.Trigger `json:"compacted"`
 
+	// SenderTools are the Tools of the command that started the run.
+	SenderTools []llm.ToolDef `json:"senderTools"`
 	// Delegates says that the run has the subagent tool, and Children counts its descendants so far.
 	Delegates bool `json:"delegates"`
 	Children  int  `json:"children"`

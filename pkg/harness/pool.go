@@ -66,16 +66,17 @@ func (o *owner) equip(l *lane) *loop.Outcome {
 		o.checkNames(l, specs)
 	}
 	subagent, delegates := o.subagentSpec(l)
-	l.op.Delegates = delegates
+	l.op.Delegates = delegates && !l.op.senderRuns(SubagentTool)
 	outcome := &loop.Outcome{Opens: l.op.Opens, Tools: []tool.Tool{}}
 	for _, spec := range specs {
 		if l.takesFromPool(spec.Name) {
 			outcome.Tools = append(outcome.Tools, tool.Tool{Spec: spec})
 		}
 	}
-	if delegates {
+	if l.op.Delegates {
 		outcome.Tools = append(outcome.Tools, tool.Tool{Spec: subagent})
 	}
+	outcome.Tools = append(outcome.Tools, l.op.takeSenderTools()...)
 	if !l.aborted() || len(l.history) == 0 {
 		outcome.System = o.systemPrompt(l, briefing, outcome.Tools)
 	}
@@ -83,7 +84,7 @@ func (o *owner) equip(l *lane) *loop.Outcome {
 }
 
 func (l *lane) takesFromPool(name string) bool {
-	return l.settings.Tools.allows(name) && (name != SubagentTool || !l.op.Delegates)
+	return l.settings.Tools.allows(name) && (name != SubagentTool || !l.op.Delegates) && !l.op.senderRuns(name)
 }
 
 // refresh adds the pool's new tools and replaces the changed ones. It takes none

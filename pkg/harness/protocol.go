@@ -30,6 +30,7 @@ const (
 	// Append adds Messages to the transcript of an idle lane.
 	Append CommandKind = "append"
 	// Approve lets the call that waits under Approval run, and Deny answers it with Reason.
+	// If the call needs a result, Approve brings that as its one message.
 	Approve CommandKind = "approve"
 	Deny    CommandKind = "deny"
 	// Compact replaces the older part of an idle lane's context with a summary, which follows any Instructions.
@@ -62,6 +63,9 @@ type Command struct {
 	Reason   string `json:"reason"`
 	// Skill puts a skill's instructions ahead of the text of a prompt's last message.
 	Skill string `json:"skill"`
+	// Tools are the sender's own, for a run that the command starts, and hide any others of their names.
+	// Their calls wait among the lane's approvals, with [Approval.NeedsResult].
+	Tools []llm.ToolDef `json:"tools"`
 	// Upload is the root of a snapshot that has been stored for the session, and that its private workspace begins as.
 	Upload *string `json:"upload"`
 
