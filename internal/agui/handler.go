@@ -12,6 +12,7 @@ package agui
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"net/http"
 	"time"
@@ -34,21 +35,16 @@ type Handler struct {
 	Client *client.Client
 	// Prepare gives a command that starts or resumes a run its default settings and agents.
 	Prepare func(ctx context.Context, lane *client.Lane, cmd *client.Command) error
-	// Fail answers a request whose stream has not begun.
-	Fail func(w http.ResponseWriter, r *http.Request, err error)
+	// Send returns once a command is stored, or it has waited long enough.
+	Send func(ctx context.Context, lane *client.Lane, cmd client.Command) (client.Receipt, error)
 }
 
-// ServeHTTP never aborts a run: a front end that was stopped looks the same as one that has lost its network.
-func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if err := h.serve(r.Context(), w, r); err != nil {
-		h.Fail(w, r, err)
-	}
-}
-
-func (h *Handler) serve(ctx context.Context, w http.ResponseWriter, r *http.Request) error {
-	in, err := readInput(r.Body)
-	if err != nil {
-		return err
+// Serve returns an error only if it has written nothing. It never aborts a run: a
+// front end that was stopped looks the same as one that has lost its network.
+func (h *Handler) Serve(ctx context.Context, w http.ResponseWriter, body []byte) error {
+	in := new(input)
+	if err := in.parse(body); err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	// The watch starts before any command is sent, so that it has the first deltas.
 	next, stop := iter.Pull2(h.Client.Watch(ctx, in.session(), client.FromSnapshot))

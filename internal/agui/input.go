@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/pinion/pinion/pkg/harness"
@@ -46,18 +45,6 @@ type answer struct {
 		Reason     string `json:"reason"`
 		EditedArgs any    `json:"editedArgs"`
 	} `json:"payload"`
-}
-
-func readInput(body io.Reader) (*input, error) {
-	data, err := io.ReadAll(body)
-	if err != nil {
-		return nil, err
-	}
-	in := new(input)
-	if err := in.parse(data); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
-	}
-	return in, nil
 }
 
 func (in *input) parse(data []byte) error {

@@ -137,7 +137,7 @@ func (r *run) send(ctx context.Context, h *Handler, commands []client.Command) e
 	stranded := false
 	for _, cmd := range commands {
 		cmd.Digest = hash(encode([]any{cmd.Kind, cmd.Messages, cmd.Approval, cmd.Reason}))
-		reply, err := r.lane.Send(ctx, cmd)
+		reply, err := h.Send(ctx, r.lane, cmd)
 		r.thread.status.Approvals = slices.DeleteFunc(r.thread.status.Approvals, func(a harness.Approval) bool { return a.ID == cmd.Approval })
 		switch {
 		case errors.Is(err, harness.ErrNotWaiting), cmd.Approval != "" && errors.Is(err, harness.ErrNotFound):

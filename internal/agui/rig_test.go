@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -65,7 +66,7 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) serve() {
-	server := httptest.NewUnstartedServer(&agui.Handler{
+	handler := &agui.Handler{
 		Client: r.client,
 		Prepare: func(_ context.Context, _ *client.Lane, cmd *client.Command) error {
 			r.mu.Lock()
@@ -73,14 +74,23 @@ func (r *rig) serve() {
 			cmd.Settings = r.settings
 			return nil
 		},
-		Fail: func(w http.ResponseWriter, _ *http.Request, err error) {
+		Send: func(ctx context.Context, lane *client.Lane, cmd client.Command) (client.Receipt, error) {
+			return lane.Send(ctx, cmd)
+		},
+	}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		body, err := io.ReadAll(request.Body)
+		if err == nil {
+			err = handler.Serve(request.Context(), w, body)
+		}
+		if err != nil {
 			status := http.StatusConflict
 			if errors.Is(err, agui.ErrInvalid) {
 				status = http.StatusBadRequest
 			}
 			http.Error(w, err.Error(), status)
-		},
-	})
+		}
+	}))
 	ctx, stop := context.WithCancel(r.ctx)
 	server.Config.BaseContext = func(net.Listener) context.Context { return ctx }
 	server.Start()

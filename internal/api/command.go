@@ -66,17 +66,23 @@ func (c *call) store(cmd *client.Command) (receipt, client.Receipt, error) {
 	if key, given := c.args[keyParam.name]; given {
 		cmd.ID, cmd.Digest = "http-"+hash(key), c.digest()
 	}
-	ctx, cancel := context.WithTimeout(c.ctx, c.patience)
-	defer cancel()
-	reply, err := c.target().Send(ctx, *cmd)
-	switch {
-	case errors.Is(err, harness.ErrReusedID):
+	reply, err := c.deliver(c.ctx, c.target(), *cmd)
+	if errors.Is(err, harness.ErrReusedID) {
 		err = fmt.Errorf("%w; give each request an Idempotency-Key of its own", err)
-	case err != nil && ctx.Err() != nil:
-		err = fmt.Errorf("no orchestrator has confirmed the command within %v, though it may yet be stored; "+
-			"see that NATS and an orchestrator are running, and %w with the same Idempotency-Key", c.patience, errUnavailable)
 	}
 	return receipt{c.session, c.lane, harness.After(reply.Sequence), reply.Running}, reply, err
+}
+
+// deliver gives up in the end, as a lane's own Send does not.
+func (s *Server) deliver(ctx context.Context, lane *client.Lane, cmd client.Command) (client.Receipt, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.patience)
+	defer cancel()
+	reply, err := lane.Send(ctx, cmd)
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("no orchestrator has confirmed the command within %v, though it may yet be stored; "+
+			"see that NATS and an orchestrator are running, and %w with the same Idempotency-Key or runId", s.patience, errUnavailable)
+	}
+	return reply, err
 }
 
 func (c *call) tell(cmd client.Command) (receipt, error) {

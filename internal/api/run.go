@@ -1,9 +1,6 @@
 package api
 
 import (
-	"bytes"
-	"io"
-	"net/http"
 	"strings"
 
 	"github.com/pinion/pinion/internal/action"
@@ -90,13 +87,6 @@ func (c *call) deny(in *denyRequest) (receipt, error) {
 func (c *call) agUI() error {
 	ctx, cancel := c.lasting()
 	defer cancel()
-	r := c.r.WithContext(ctx)
-	r.Body = io.NopCloser(bytes.NewReader(c.body))
-	var failure error
-	h := agui.Handler{
-		Client: c.Deployment.Client, Prepare: c.prepare,
-		Fail: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
-	}
-	h.ServeHTTP(c.w, r)
-	return failure
+	h := agui.Handler{Client: c.Deployment.Client, Prepare: c.prepare, Send: c.deliver}
+	return h.Serve(ctx, c.w, c.body)
 }

@@ -125,6 +125,7 @@ func TestCommandWithoutAnOrchestratorCanBeSentAgain(t *testing.T) {
 	a := hasty.refused("unavailable", "orchestrator", "POST /sessions/s/prompt", `{"text":"hello"}`, "Idempotency-Key: k")
 	equal(t, "Retry-After", a.header.Get("Retry-After"), "1")
 	hasty.refused("unavailable", "orchestrator", "POST /import", "{}")
+	hasty.refused("unavailable", "orchestrator", "POST /ag-ui", `{"threadId":"t","runId":"r","messages":[{"id":"m","role":"user","content":"hello"}]}`)
 
 	fleet.orchestrate()
 	f := fleet.front()
