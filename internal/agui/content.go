@@ -75,14 +75,20 @@ func (c content) text() string {
 
 // blocks leaves out what a provider would refuse, since that would fail every later request too.
 func (c content) blocks() (blocks []llm.Block, leftOut []error) {
+	attachments := 0
 	for _, p := range c {
 		if p.Type == "text" {
 			blocks = append(blocks, llm.Text(p.Text))
+		} else if attachments++; attachments > picture.MaxCount {
+			continue
 		} else if image, err := p.image(); err == nil {
 			blocks = append(blocks, image)
 		} else {
 			leftOut = append(leftOut, fmt.Errorf("an attachment of type %.40q is left out: %w", p.Type, err))
 		}
+	}
+	if extra := attachments - picture.MaxCount; extra > 0 {
+		leftOut = append(leftOut, fmt.Errorf("%d attachments are left out: a message can hold at most %d", extra, picture.MaxCount))
 	}
 	return slices.DeleteFunc(blocks, func(b llm.Block) bool { return b.Type == llm.BlockText && strings.TrimSpace(b.Text) == "" }), leftOut
 }
@@ -93,12 +99,9 @@ func (p *part) image() (llm.Block, error) {
 		return llm.Block{}, errors.New("only data that comes with the request is read")
 	}
 	data, err := base64.StdEncoding.DecodeString(cmp.Or(p.Data, p.Source.Value))
-	format := picture.FormatOf(data)
-	if err != nil || format == nil {
-		return llm.Block{}, errors.New("it is no PNG, JPEG, GIF or WebP in base64")
+	if err != nil {
+		return llm.Block{}, errors.New("its data is not in base64")
 	}
-	if size, _ := format.Measure(data); len(data) > picture.MaxBytes || max(size.Width, size.Height) > picture.MaxSide {
-		return llm.Block{}, fmt.Errorf("it is over %.2f MB or %d pixels a side", picture.MaxBytes/1e6, picture.MaxSide)
-	}
-	return llm.Image(format.MimeType, data), format.Verify(data)
+	mimeType, err := picture.Check(data)
+	return llm.Image(mimeType, data), err
 }

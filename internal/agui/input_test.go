@@ -155,6 +155,19 @@ func TestOnlySoundInlineImagesReachTheModel(t *testing.T) {
 	})
 }
 
+func TestImagesPastTheLimitAreLeftOut(t *testing.T) {
+	t.Parallel()
+	p := newRig(t).page("thread")
+	p.dictate(llmtest.Say("Dots."))
+	image := object{"type": "image", "source": object{"type": "data", "value": base64.StdEncoding.EncodeToString(dot())}}
+	p.say(slices.Repeat([]any{image}, 25)).ends("success")
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if got := len(llm.Sendable(p.requests[0].Messages)[0].Content); got != 20 || !strings.Contains(p.events[1].Value.Reason, "at most 20") {
+		t.Errorf("the model has %d images after %s, want 20 and a warning", got, p.types())
+	}
+}
+
 func TestEveryThreadIDHasASessionOfItsOwn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -3,6 +3,8 @@ package picture
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"image"
 	"image/gif"
 	"image/jpeg"
@@ -17,6 +19,8 @@ import (
 const (
 	MaxBytes = 3_750_000
 	MaxSide  = 8000
+	// MaxCount is the most that one message may hold.
+	MaxCount = 20
 )
 
 // A Format is a kind of image that providers take.
@@ -50,3 +54,15 @@ func FormatOf(head []byte) *Format {
 
 // Measure reads only the image's header, and fails if that is damaged.
 func (f *Format) Measure(data []byte) (image.Config, error) { return f.measure(bytes.NewReader(data)) }
+
+// Check returns the media type of an image that providers take, or else why they would not.
+func Check(data []byte) (mimeType string, err error) {
+	format := FormatOf(data)
+	if format == nil {
+		return "", errors.New("it is no PNG, JPEG, GIF or WebP")
+	}
+	if size, _ := format.Measure(data); len(data) > MaxBytes || max(size.Width, size.Height) > MaxSide {
+		return "", fmt.Errorf("it is over %.2f MB or %d pixels a side; scale it down", MaxBytes/1e6, MaxSide)
+	}
+	return format.MimeType, format.Verify(data)
+}
