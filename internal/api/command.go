@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/pinion/pinion/internal/action"
@@ -92,7 +93,7 @@ func (c *call) tell(cmd client.Command) (receipt, error) {
 
 // prepare completes a command, whose settings are those given, as the command line does.
 func (s *Server) prepare(ctx context.Context, lane *client.Lane, cmd *client.Command) error {
-	if cmd.Settings.Workspace != "" {
+	if folder := cmd.Settings.Workspace; folder != "" && (!filepath.IsAbs(folder) || !s.Deployment.WorksIn(folder)) {
 		// A later pinion run would open whatever folder the session names.
 		return invalid("the workspace is the worker's to choose; give --workspace to pinion serve or to the toolworker")
 	}
@@ -112,6 +113,10 @@ func (s *Server) prepare(ctx context.Context, lane *client.Lane, cmd *client.Com
 		return nil
 	case cmd.Kind != harness.Configure && p.Known && p.After.Model == "":
 		return fmt.Errorf("%w in settings.model, or give pinion serve a default with --model", harness.ErrNoModel)
+	case slices.Contains([]harness.CommandKind{harness.Prompt, harness.Continue, harness.Resume}, cmd.Kind):
+		if err := s.Deployment.CheckWorkspace(p); err != nil {
+			return fmt.Errorf("%w; go on with pinion run, or give that folder as settings.workspace to move the session", err)
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.patience)
 	defer cancel()

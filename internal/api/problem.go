@@ -76,6 +76,7 @@ func causes() []cause {
 		{http.StatusConflict, "exists", is(session.ErrExists, harness.ErrLaneExists)},
 		{http.StatusConflict, "not_waiting", is(harness.ErrNotWaiting)},
 		{http.StatusConflict, "nothing_to_do", is(loop.ErrCannotContinue, harness.ErrNothingToCompact)},
+		{http.StatusConflict, "other_workspace", is(action.ErrOtherWorkspace)},
 		{http.StatusConflict, "queue_full", is(loop.ErrQueueFull)},
 		{http.StatusConflict, "stopped", is(loop.ErrStopped)},
 		{http.StatusConflict, "unfinished", is(session.ErrUnfinished, session.ErrFenced)},

@@ -149,6 +149,13 @@ func (r *runner) checkDetach(cmd *cobra.Command, d *deployment, p *preset.Plan) 
 			return command.Usage(errors.New("nothing would carry a detached run on; start pinion serve on this data folder, or name a fleet with --nats"))
 		}
 	}
+	if p.Settings.Workspace == "" { // The session has a folder already.
+		if err := d.CheckWorkspace(p); err != nil {
+			return fmt.Errorf("%w; leave out --detach", err)
+		}
+	} else if d.CheckWorkspace(p) != nil {
+		cmd.PrintErr(asLines("The session works in " + d.Workspace() + ", as pinion serve does."))
+	}
 	return d.checkAsk(cmd.Context(), p, "--ask")
 }
 

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -118,7 +119,10 @@ func (s *server) startServices(ctx context.Context, cmd *cobra.Command, d *deplo
 		return err
 	}
 	d.tools.LogSandbox(d.services.Log)
-	err := d.orchestrate(ctx)
+	err := s.noteWorkspace(d)
+	if err == nil {
+		err = d.orchestrate(ctx)
+	}
 	if err == nil {
 		err = d.startExecutors("", *s.front.models, d.tools.Tools())
 	}
@@ -127,4 +131,14 @@ func (s *server) startServices(ctx context.Context, cmd *cobra.Command, d *deplo
 		d.services.Log.Info("serving NATS", "url", url, "token_in", tokenFile)
 	}
 	return err
+}
+
+func (s *server) noteWorkspace(d *deployment) (err error) {
+	path := ""
+	if s.tools.Workspaces.Dir == "" {
+		if path, err = filepath.Abs(s.tools.Workspace); err != nil {
+			return err
+		}
+	}
+	return d.folder.SetWorkspace(path)
 }

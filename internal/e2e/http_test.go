@@ -95,6 +95,27 @@ func TestServeMakesATokenAndStreamsUntilItHasDrained(t *testing.T) {
 	s.wantOneStart()
 }
 
+func TestServeRunsNoSessionOfAnotherFolderUnlessItIsMoved(t *testing.T) {
+	begin(t)
+	s := embedded(t, inTurn(says("New."), says("Moved.")))
+	f := s.serveAPI("the-token-of-the-test")
+	other := s.neighbour(inTurn(says("Begun.")))
+	other.pinion(0, "run", "--session", "s", "go")
+
+	contains(t, f.ask(http.StatusConflict, "POST /sessions/s/prompt", `{"text":"go"}`), "other_workspace", other.workspace, s.workspace)
+	f.ask(http.StatusConflict, "POST /ag-ui", `{"threadId":"s","runId":"r","messages":[{"id":"m","role":"user","content":"go"}]}`)
+	complains(t, other.pinion(1, "run", "--detach", "--session", "s", "go"), other.workspace, s.workspace, "--detach")
+	s.wantRequests(0)
+
+	stream := f.open(http.StatusOK, "GET /sessions/new/events", "")
+	contains(t, other.pinion(0, "run", "--detach", "--session", "new", "go").stderr, "works in "+s.workspace)
+	readEvents(t, stream, "agent_end")
+
+	f.ask(http.StatusBadRequest, "PATCH /sessions/s/settings", `{"workspace":"/"}`)
+	f.ask(http.StatusOK, "PATCH /sessions/s/settings", `{"workspace":"`+s.workspace+`"}`)
+	contains(t, f.ask(http.StatusOK, "POST /sessions/s/prompt?wait=true", `{"text":"go"}`), "Moved.")
+}
+
 func TestAnotherFrontTakesOverFromOneThatIsKilled(t *testing.T) {
 	begin(t)
 	model := newStall()

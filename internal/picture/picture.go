@@ -59,7 +59,7 @@ func (f *Format) Measure(data []byte) (image.Config, error) { return f.measure(b
 func Check(data []byte) (mimeType string, err error) {
 	format := FormatOf(data)
 	if format == nil {
-		return "", errors.New("it is no PNG, JPEG, GIF or WebP")
+		return "", errors.New("it is not a PNG, JPEG, GIF or WebP")
 	}
 	if size, _ := format.Measure(data); len(data) > MaxBytes || max(size.Width, size.Height) > MaxSide {
 		return "", fmt.Errorf("it is over %.2f MB or %d pixels a side; scale it down", MaxBytes/1e6, MaxSide)
