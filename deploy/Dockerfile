@@ -14,7 +14,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates curl git \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 10001 pinion \
-    && install -d -o pinion -g pinion /data /workspace
+    && install -d -o pinion -g pinion /data /workspaces
 COPY --from=build /out/ /usr/local/bin/
 COPY deploy/*.conf /etc/pinion/
 USER pinion

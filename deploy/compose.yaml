@@ -58,14 +58,14 @@ services:
 
   worker:
     <<: *service
-    command: [toolworker, --nats, "nats://nats:4222", --nats-user, worker, --drain, 10m, --workspace, /workspace, --data, /data]
+    command: [toolworker, --nats, "nats://nats:4222", --nats-user, worker, --drain, 10m, --workspaces, /workspaces, --data, /data]
     healthcheck: *ready
     environment:
       <<: *monitored
       PINION_NATS_PASSWORD: ${PINION_WORKER_PASSWORD:?}
     networks: [workers]
-    # The workers share saved output too, since any of them may get the call that reads it.
-    volumes: ["workspace:/workspace", "tools:/data"]
+    # This is only a cache. Sharing it spares a restore when a session moves.
+    volumes: ["workspaces:/workspaces"]
     stop_grace_period: 11m
     deploy: {replicas: 2}
 
@@ -75,5 +75,4 @@ networks:
 
 volumes:
   store:
-  tools:
-  workspace:
+  workspaces:

@@ -11,6 +11,7 @@ import (
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -28,7 +29,7 @@ func Read[T any](ctx context.Context, d *Deployment, try func(context.Context) (
 	for began, told := time.Now(), false; ; {
 		reconnects := d.conn.Stats().Reconnects
 		value, err := try(ctx)
-		if err == nil || errors.Is(err, client.ErrNotFound) {
+		if err == nil || errors.Is(err, client.ErrNotFound) || errors.Is(err, harness.ErrNoFiles) || errors.Is(err, session.ErrNoEntry) {
 			return value, err
 		}
 		// A server that is shutting down stops JetStream first, and then looks like one that has none.

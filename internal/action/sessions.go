@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/keeper"
 	"github.com/pinion/pinion/internal/ledger"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/index"
@@ -95,13 +97,19 @@ func (d *Deployment) EntryNamed(ctx context.Context, id, name string) (string, e
 	return name, err
 }
 
-// Delete removes a session from the store, which gone reports, and then from this machine's index.
+// Delete removes a session from the store, which gone reports, and then from this machine's index and data folder.
 func (d *Deployment) Delete(ctx context.Context, id string) (gone bool, err error) {
 	err = harness.Delete(ctx, d.PatientStore(), id)
 	// An earlier deletion may have been interrupted just before this step.
 	if gone = err == nil; gone || errors.Is(err, harness.ErrNotFound) {
 		if failure := d.Retry(ctx, func(ctx context.Context) error { return d.Index.Refresh(ctx, id) }); failure != nil {
 			err = fmt.Errorf("session %s is deleted, but its text may still be in %s; remove that file: %w", id, d.Index.Path, failure)
+		}
+		if d.folder != nil { // No worker may be running to hear of the deletion.
+			dir := command.Workspaces(d.folder.Dir())
+			if failure := keeper.Forget(dir, id); failure != nil {
+				err = fmt.Errorf("session %s is deleted, but a copy of its files may still be in %s: %w", id, dir, failure)
+			}
 		}
 	}
 	return gone, err

@@ -85,7 +85,7 @@ func (c *call) bind() error {
 
 func (c *call) readBody() error {
 	limit := int64(maxJSON)
-	if _, isFile := c.route.in[linesMedia]; isFile {
+	if _, isJSON := c.route.in[jsonMedia]; !isJSON && c.route.in != nil {
 		limit = maxFile
 	}
 	if c.r.ContentLength <= limit {

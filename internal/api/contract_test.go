@@ -114,7 +114,7 @@ func (c *contract) check(r *http.Request, sent []byte, response *http.Response, 
 	if err := c.checkParams(r, &routers.Route{Spec: c.spec, Path: path, PathItem: item, Method: r.Method, Operation: op}); err != nil {
 		return err
 	}
-	if len(sent) > 0 && (op.RequestBody == nil || op.RequestBody.Value.Content[linesMedia] == nil) {
+	if len(sent) > 0 && (op.RequestBody == nil || op.RequestBody.Value.Content[jsonMedia] != nil) {
 		if err := c.fits(sent, append(place, "requestBody", "content", jsonMedia, "schema")...); err != nil {
 			return fmt.Errorf("request: %w", err)
 		}

@@ -44,7 +44,7 @@ func document() ([]byte, error) {
 		"openapi": "3.1.0",
 		"info": object{
 			"title": "Pinion", "version": "1",
-			"description": fmt.Sprintf("A JSON body can hold %d MiB, and a file to import %d MiB. "+
+			"description": fmt.Sprintf("A JSON body can hold %d MiB, and a file to import or a tar archive %d MiB. "+
 				"Unknown fields and query parameters are refused. Responses may gain fields.", maxJSON>>20, maxFile>>20),
 		},
 		"security": []object{{"token": []string{}}},

@@ -12,6 +12,7 @@ import (
 	"github.com/pinion/pinion/internal/action"
 	"github.com/pinion/pinion/internal/agui"
 	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/snapshot"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/loop"
@@ -67,13 +68,14 @@ func causes() []cause {
 		{http.StatusForbidden, "forbidden_origin", is(errOrigin)},
 		{http.StatusMethodNotAllowed, "method_not_allowed", is(errMethod)},
 		{http.StatusRequestTimeout, "body_timeout", is(errNoBody)},
-		{http.StatusRequestEntityTooLarge, "too_large", is(errTooLarge, harness.ErrTooLarge)},
-		{http.StatusBadRequest, "bad_file", is(harness.ErrBadFile)},
+		{http.StatusRequestEntityTooLarge, "too_large", is(errTooLarge, harness.ErrTooLarge, snapshot.ErrTooLarge)},
+		{http.StatusBadRequest, "bad_file", is(harness.ErrBadFile, snapshot.ErrBadArchive)},
 		{http.StatusBadRequest, "bad_cursor", is(harness.ErrBadCursor)},
 		{http.StatusNotFound, "no_route", is(errNoRoute)},
 		{http.StatusNotFound, "not_found", is(harness.ErrNotFound)},
 		{http.StatusConflict, "busy", is(loop.ErrBusy)},
-		{http.StatusConflict, "exists", is(session.ErrExists, harness.ErrLaneExists)},
+		{http.StatusConflict, "exists", is(session.ErrExists, harness.ErrLaneExists, harness.ErrHasFiles)},
+		{http.StatusConflict, "no_files", is(harness.ErrNoFiles)},
 		{http.StatusConflict, "not_waiting", is(harness.ErrNotWaiting)},
 		{http.StatusConflict, "nothing_to_do", is(loop.ErrCannotContinue, harness.ErrNothingToCompact)},
 		{http.StatusConflict, "other_workspace", is(action.ErrOtherWorkspace)},

@@ -15,6 +15,8 @@ const (
 	linesMedia    = "application/jsonl"
 	markdownMedia = "text/markdown"
 	streamMedia   = "text/event-stream"
+	patchMedia    = "text/x-diff"
+	tarMedia      = "application/x-tar"
 	textMedia     = "text/plain"
 )
 

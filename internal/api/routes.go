@@ -17,6 +17,10 @@ func routes() []route {
 		operates  = []param{laneParam, keyParam, waitParam}
 		inSession = query("session", aName, "The only session to look at.")
 		limit     = query("limit", aCount, "The most to return.")
+		between   = []param{
+			query("from", aText, "The id or the label of the earlier entry. By default what the workspace began as."),
+			query("to", aText, "That of the later. By default what the workspace is now."),
+		}
 		anyObject = jsonOf[map[string]any]()
 		event     = reflect.TypeFor[events.Event]()
 	)
@@ -104,8 +108,24 @@ func routes() []route {
 		name: "fork", pattern: "POST /sessions/{session}/fork", summary: "Start a new session from any entry",
 		params: commands, status: http.StatusCreated, handler: takes((*call).fork),
 	}, {
+		name: "seedFiles", pattern: "POST /sessions/{session}/files", summary: "Give a session its private workspace, from a tar archive that may be gzipped",
+		params: commands, handler: handler{serve: (*call).seedFiles, in: content{tarMedia: nil}, out: jsonOf[seeded]()},
+	}, {
+		name: "getFiles", pattern: "GET /sessions/{session}/files", summary: "Get the files of a private workspace as a tar archive",
+		params:  []param{query("at", aText, "The id or the label of an entry, or start. By default what the workspace is now.")},
+		handler: handler{serve: (*call).files, out: content{tarMedia: nil}},
+	}, {
+		name: "diff", pattern: "GET /sessions/{session}/diff", summary: "Get a patch of a private workspace, for git apply",
+		params: between, handler: handler{serve: (*call).diff, out: content{patchMedia: nil}},
+	}, {
+		name: "listChanges", pattern: "GET /sessions/{session}/changes", summary: "List the paths that the patch touches",
+		params: between, handler: gives((*call).changes),
+	}, {
 		name: "export", pattern: "GET /sessions/{session}/export", summary: "Get the session whole as JSON lines, or a lane as Markdown",
-		params:  []param{laneParam, {name: "format", in: "query", choices: []string{"jsonl", "markdown"}, about: "By default jsonl."}},
+		params: []param{
+			laneParam, {name: "format", in: "query", choices: []string{"jsonl", "markdown"}, about: "By default jsonl."},
+			query("files", aFlag, "If false, leave out the files of a private workspace."),
+		},
 		handler: handler{serve: (*call).export, out: content{linesMedia: nil, markdownMedia: nil}},
 	}, {
 		name: "import", pattern: "POST /import", summary: "Make a session from an export, or from a session file of pi",

@@ -32,6 +32,7 @@ func (c *call) compact(in *compactRequest) (operation, error) {
 type rewindRequest struct {
 	Entry     string `json:"entry" jsonschema:"An id, a label, or start."`
 	Summarize bool   `json:"summarize,omitempty" jsonschema:"Give the model a summary of the branch that is left. Instructions imply it."`
+	KeepFiles bool   `json:"keepFiles,omitempty" jsonschema:"Leave the files of a private workspace as they are."`
 	compactRequest
 }
 
@@ -41,7 +42,8 @@ func (c *call) rewind(in *rewindRequest) (operation, error) {
 		return operation{}, err
 	}
 	return c.operate(client.Command{
-		Kind: harness.Rewind, Entry: entry, Summarize: in.Summarize || in.Instructions != "", Instructions: in.Instructions, Settings: in.Settings,
+		Kind: harness.Rewind, Entry: entry, Summarize: in.Summarize || in.Instructions != "", Instructions: in.Instructions,
+		KeepFiles: in.KeepFiles, Settings: in.Settings,
 	})
 }
 

@@ -14,8 +14,9 @@ import (
 // A sessionCopy is what a fork or an import has made.
 type sessionCopy struct {
 	ID string `json:"id"`
-	// Aborted is not known when a request is repeated.
-	Aborted []string `json:"aborted,omitempty" jsonschema:"The lanes whose operation was unfinished in the file."`
+	// The rest is not known when a request is repeated.
+	Aborted      []string `json:"aborted,omitempty" jsonschema:"The lanes whose operation was unfinished in the file."`
+	WithoutFiles bool     `json:"withoutFiles,omitempty" jsonschema:"The original had a private workspace, whose files the export lacks."`
 }
 
 // copyTo has write make a session. No owner remembers that, so unless the caller has
@@ -69,26 +70,36 @@ func (c *call) importFile() error {
 		return err
 	}
 	if imported != nil {
-		made.Aborted = imported.Aborted
+		made.Aborted, made.WithoutFiles = imported.Aborted, imported.WithoutFiles
 	}
 	return c.reply(made)
 }
 
 func (c *call) export() error {
 	store := c.Deployment.PatientStore()
-	offer := func(media, extension string) {
-		c.w.Header().Set("Content-Type", media)
-		c.w.Header().Set("Content-Disposition", `attachment; filename="`+c.session+extension+`"`)
-	}
 	if c.args["format"] == "markdown" {
-		offer(markdownMedia+"; charset=utf-8", ".md")
+		c.offer(markdownMedia+"; charset=utf-8", ".md")
 		return harness.ExportMarkdown(c.ctx, store, c.session, c.lane, c)
 	}
 	if c.lane != session.MainLane {
 		return invalid("JSON lines hold every lane; ask for format=markdown, or fork the lane and export that")
 	}
-	offer(linesMedia, ".jsonl")
-	return harness.Export(c.ctx, store, c.session, c)
+	c.offer(linesMedia, ".jsonl")
+	export := harness.Export
+	if c.args["files"] == "false" {
+		export = harness.ExportWithoutFiles
+	}
+	err := export(c.ctx, store, c.session, c)
+	if errors.Is(err, harness.ErrUnimportable) {
+		c.w.Header().Set(http.TrailerPrefix+"Pinion-Warning", err.Error())
+		return nil
+	}
+	return err
+}
+
+func (c *call) offer(media, extension string) {
+	c.w.Header().Set("Content-Type", media)
+	c.w.Header().Set("Content-Disposition", `attachment; filename="`+c.session+extension+`"`)
 }
 
 func (c *call) deleteSession() error {

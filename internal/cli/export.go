@@ -14,14 +14,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/snapshot"
 	"github.com/pinion/pinion/pkg/harness"
 )
 
 func (a *app) exportCommand() *cobra.Command {
 	var (
-		t            target
-		format, path string
-		asJSON       bool
+		t               target
+		format, path    string
+		asJSON, noFiles bool
 	)
 	cmd := &cobra.Command{
 		Use:   "export SESSION",
@@ -37,14 +38,24 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return writeOutput(cmd, path, func(out io.Writer) error {
-				return withCure(cmd, a.export(cmd, &t, asMarkdown, out))
+			var unimportable error
+			err = writeOutput(cmd, path, func(out io.Writer) error {
+				err := a.export(cmd, &t, asMarkdown, noFiles, out)
+				if errors.Is(err, snapshot.ErrDamaged) || errors.Is(err, harness.ErrUnimportable) {
+					err = fmt.Errorf("%w; --no-files leaves out a private workspace", err)
+				}
+				if errors.Is(err, harness.ErrUnimportable) {
+					unimportable, err = err, nil // The file is kept.
+				}
+				return withCure(cmd, err)
 			})
+			return cmp.Or(err, unimportable)
 		},
 	}
 	t.register(cmd)
 	cmd.Flags().StringVar(&format, "format", "", "`name` of the format: jsonl, or markdown (default jsonl, unless the file ends in .md)")
 	cmd.Flags().StringVarP(&path, "output", "o", "", "`file` to write, in place of standard output")
+	cmd.Flags().BoolVar(&noFiles, "no-files", false, "leave out the files of a private workspace, as for a bug report")
 	jsonFlag(cmd, &asJSON, "the commits")
 	return cmd
 }
@@ -65,13 +76,16 @@ func choosesMarkdown(format, path string, asJSON bool) (bool, error) {
 	return false, command.Usage(fmt.Errorf("--format must be jsonl or markdown, not %.40q", format))
 }
 
-func (a *app) export(cmd *cobra.Command, t *target, asMarkdown bool, out io.Writer) error {
+func (a *app) export(cmd *cobra.Command, t *target, asMarkdown, noFiles bool, out io.Writer) error {
 	d, err := a.connect(cmd)
 	if err != nil {
 		return err
 	}
 	if !asMarkdown {
 		defer d.close()
+		if noFiles {
+			return harness.ExportWithoutFiles(cmd.Context(), d.PatientStore(), t.session, printableLines{out})
+		}
 		return harness.Export(cmd.Context(), d.PatientStore(), t.session, printableLines{out})
 	}
 	var page strings.Builder

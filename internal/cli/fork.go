@@ -24,8 +24,9 @@ func (a *app) forkCommand() *cobra.Command {
 		Short: "Start a new session from any entry of another",
 		Long: `Start a new session from any entry of another, and print its id.
 
-It has a copy of that entry's branch, and the lane's settings. The files of
-the workspace stay as they are.`,
+It has a copy of that entry's branch, and the lane's settings. A private
+workspace is forked too, with the files of that entry. A folder of your own
+stays as it is, and both sessions work in it.`,
 		Example: `  pinion fork fix --at ENTRY --to second-try`,
 		Args:    command.Takes("SESSION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -50,7 +51,11 @@ the workspace stay as they are.`,
 			if err != nil {
 				return t.cure(cmd, explainTaken(err, "--to"))
 			}
-			cmd.PrintErr(asLines(fmt.Sprintf("Forked session %s. The files of its workspace stay as they are, and the two sessions share them.", t.session)))
+			files := "The files of its workspace stay as they are, and the two sessions share them."
+			if lane.Files != nil {
+				files = "The fork has a private workspace with the files of that entry."
+			}
+			cmd.PrintErr(asLines(fmt.Sprintf("Forked session %s. %s", t.session, files)))
 			return printCopy(cmd, asJSON, copyRecord{ID: f.To, Leaf: lane.Leaf})
 		},
 	}
@@ -67,6 +72,8 @@ type copyRecord struct {
 	// Leaf is that of the main lane.
 	Leaf    string   `json:"leaf,omitempty"`
 	Aborted []string `json:"aborted,omitempty"`
+	// WithoutFiles says that an import has lost its private workspace.
+	WithoutFiles bool `json:"withoutFiles,omitempty"`
 }
 
 func printCopy(cmd *cobra.Command, asJSON bool, record copyRecord) error {

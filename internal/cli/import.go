@@ -114,7 +114,7 @@ func (a *app) importFile(cmd *cobra.Command, id string, file io.Reader, defaults
 // describeImport tells the user what the file has decided for them.
 func describeImport(cmd *cobra.Command, t target, imported *harness.Imported) copyRecord {
 	say := func(format string, args ...any) { cmd.PrintErr(asLines(fmt.Sprintf(format, args...))) }
-	record := copyRecord{ID: t.session, Aborted: imported.Aborted}
+	record := copyRecord{ID: t.session, Aborted: imported.Aborted, WithoutFiles: imported.WithoutFiles}
 	say("Imported session %s.", t.session)
 	for _, lane := range imported.Lanes {
 		if lane.Name != session.MainLane {
@@ -124,9 +124,14 @@ func describeImport(cmd *cobra.Command, t target, imported *harness.Imported) co
 		if model := lane.Settings.Model; model != "" {
 			say("Its model is %s, unless a run names another with --model.", oneLine(model, 200))
 		}
-		if folder := lane.Settings.Workspace; folder != "" {
+		if lane.Files != nil {
+			say("It has a private workspace, with the files of every entry.")
+		} else if folder := lane.Settings.Workspace; folder != "" {
 			say("It works in %s, unless a run names another folder with --workspace.", oneLine(folder, 300))
 		}
+	}
+	if imported.WithoutFiles {
+		say("The export lacks the files of the session's private workspace, so the copy has none. Give its next run --upload or --workspace.")
 	}
 	if imported.PiFolder != "" {
 		say("pi worked in %s. The next run works in the current folder, or in that of --workspace.", oneLine(imported.PiFolder, 300))

@@ -19,7 +19,8 @@ func (a *app) rewindCommand() *cobra.Command {
 		Long: `Move an idle lane to any entry of its session. The next prompt follows that entry.
 
 ENTRY is an id that tree prints, or a label, or start. The branch that the lane
-leaves stays in the tree, and the files of the workspace stay as they are.`,
+leaves stays in the tree. A private workspace goes back to that entry's files,
+for all lanes. The files in a folder of your own stay as they are.`,
 		Example: `  pinion rewind fix before-refactor --summarize`,
 		Args:    command.Takes("SESSION", "ENTRY"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -33,5 +34,6 @@ leaves stays in the tree, and the files of the workspace stay as they are.`,
 	r.registerReshaping(cmd)
 	cmd.Flags().BoolVar(&order.Summarize, "summarize", false, "give the model a summary of the branch that is left")
 	cmd.Flags().StringVar(&order.Instructions, "instructions", "", "`text` that says what the summary should keep (implies --summarize)")
+	cmd.Flags().BoolVar(&order.KeepFiles, "keep-files", false, "leave the files of a private workspace as they are")
 	return cmd
 }

@@ -34,6 +34,7 @@ func Root() *cobra.Command {
 		a.sessionsCommand(), a.searchCommand(), a.showCommand(), a.usageCommand(), a.modelsCommand(), a.statusCommand(),
 		a.treeCommand(), a.lanesCommand(), a.branchCommand(), a.rewindCommand(), a.compactCommand(), a.nameCommand(), a.labelCommand(),
 		a.forkCommand(), a.exportCommand(), a.importCommand(), a.deleteCommand(),
+		a.diffCommand(), a.checkoutCommand(),
 		a.replayCommand(), a.explainCommand(),
 		a.eventsCommand(),
 		a.serveCommand(), a.demoCommand(), a.benchCommand(),

@@ -71,6 +71,9 @@ func printHistory(cmd *cobra.Command, t *target, history *client.History, state 
 	for _, row := range history.Usage {
 		used = used.Add(row.Usage)
 	}
+	if status.Files != nil {
+		section("private workspace", "See what has changed with: "+t.line("diff"))
+	}
 	section(state, asLines(status.Waiting)+
 		fmt.Sprintf("The session has used %d input and %d output tokens.", used.Input+used.CacheRead+used.CacheWrite, used.Output))
 	return out.Flush()

@@ -14,6 +14,7 @@ import (
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/toolbox"
 	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -40,6 +41,9 @@ func (t *target) follows(e *events.Event) bool { return e.Lane == t.lane || e.Ro
 func (t *target) cure(cmd *cobra.Command, err error) error {
 	if errors.Is(err, session.ErrNoEntry) {
 		return fmt.Errorf("%w; see them with: %s", err, t.line("tree"))
+	}
+	if errors.Is(err, harness.ErrNoFiles) {
+		return fmt.Errorf("%w, so none of its files are stored; a session gets one from run --upload DIR, or from a worker with --workspaces", err)
 	}
 	return withCure(cmd, err)
 }

@@ -63,7 +63,11 @@ func describeContents(c *client.Contents) string {
 	if c.LeftOutCount == 0 {
 		return text
 	}
-	named := c.LeftOut[:min(len(c.LeftOut), maxLeftOut)]
-	more := c.LeftOutCount - len(named)
-	return text + " Left out: " + oneLine(strings.Join(named, ", "), 1000) + when(more > 0, fmt.Sprintf(", and %d more", more)) + "."
+	return text + " " + describeLeftOut(c.LeftOut, c.LeftOutCount)
+}
+
+func describeLeftOut(known []string, count int) string {
+	named := known[:min(len(known), maxLeftOut)]
+	more := count - len(named)
+	return "Left out: " + oneLine(strings.Join(named, ", "), 1000) + when(more > 0, fmt.Sprintf(", and %d more", more)) + "."
 }

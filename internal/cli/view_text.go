@@ -251,7 +251,8 @@ func (v *textView) end(e *events.Event) {
 func (v *textView) endSummary(e *events.Event) {
 	switch {
 	case e.Outcome == events.Completed && e.Type == events.RewindEnd:
-		v.say("Lane " + v.lane + " is now at " + cmp.Or(e.EntryID, "the start") + ". The files of the workspace stay as they are.")
+		files := cmp.Or(when(e.FilesNumber > 0, "The private workspace has the files that it had there."), "The files of the workspace stay as they are.")
+		v.say("Lane " + v.lane + " is now at " + cmp.Or(e.EntryID, "the start") + ". " + files)
 	case e.Outcome == events.Completed:
 		v.say(fmt.Sprintf("The context now has about %d tokens.", e.Tokens))
 	case !e.EndsOperation() && e.Outcome != events.Aborted:

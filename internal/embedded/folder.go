@@ -197,3 +197,6 @@ func (f *Folder) Close() {
 	f.closed = true
 	f.stopHosting()
 }
+
+// Dir returns the path of the data folder.
+func (f *Folder) Dir() string { return f.dir }

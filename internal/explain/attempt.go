@@ -88,8 +88,14 @@ func (q *inquiry) askPool(t *track, w *Wait, queued bool) (err error) {
 	if w.Name != "" {
 		blocked = "a call of " + w.Name + " cannot start"
 	}
-	w.Kind, w.Pool, w.Advice = NoWorker, t.Pool, "Start one with: toolworker --pool "+t.Pool+" --workspace DIR"
+	worker := "toolworker --pool " + t.Pool + " --workspace DIR"
+	if t.Private {
+		worker = "toolworker --pool " + t.Pool + " --workspaces DIR"
+	}
+	w.Kind, w.Pool, w.Advice = NoWorker, t.Pool, "Start one with: "+worker
 	switch {
+	case t.Moving && !queued:
+		w.Kind, w.What, w.Advice = Queued, sentence(t.Waiting), "Nothing: it starts when they have ended, or have been given up."
 	case q.now == nil && t.Waiting != "":
 		w.What = sentence(t.Waiting)
 	case tools == nil:
@@ -97,9 +103,14 @@ func (q *inquiry) askPool(t *track, w *Wait, queued bool) (err error) {
 	case w.Name != "" && !slices.Contains(tools, w.Name):
 		w.What = fmt.Sprintf("No worker of pool %s has the tool %s.", t.Pool, w.Name)
 		w.Advice = "Start one that has it. Otherwise the model is soon told that the tool is gone."
+	case t.Private && !queued && t.Waiting != "":
+		w.What = fmt.Sprintf("The session has a private workspace, and no worker of pool %s keeps those, so %s.", t.Pool, blocked)
+	case t.Private && queued && q.time.Sub(w.Since) >= leastWait:
+		w.Kind, w.What = WorkersBusy, fmt.Sprintf("No worker of pool %s that can take it has a free slot, so %s.", t.Pool, blocked)
+		w.Advice = "Wait, or raise their --slots. A call that needs the session's files waits for the worker that has them, so another would not help it."
 	case queued && q.time.Sub(w.Since) >= leastWait:
 		w.Kind, w.What = WorkersBusy, fmt.Sprintf("All workers of pool %s are busy, so %s.", t.Pool, blocked)
-		w.Advice = "Wait, raise their --slots, or start another with: toolworker --pool " + t.Pool + " --workspace DIR"
+		w.Advice = "Wait, raise their --slots, or start another with: " + worker
 	default:
 		w.Kind, w.What = Queued, fmt.Sprintf("Pool %s has a worker, which has yet to answer.", t.Pool)
 		w.Advice = "If this lasts, see the worker's log."

@@ -35,6 +35,7 @@ func TestRecord(t *testing.T) {
 			wantWhole(t, store, dir)
 		})
 	}
+	t.Run("files", func(t *testing.T) { recordFiles(t, dir) })
 	if *record == "" || t.Failed() {
 		return
 	}

@@ -13,12 +13,12 @@ import (
 
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
+	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/session"
 	"github.com/pinion/pinion/pkg/session/jsonl"
 	"github.com/pinion/pinion/pkg/session/memory"
-	"github.com/pinion/pinion/pkg/session/natsstore"
 	"github.com/pinion/pinion/pkg/session/sqlite"
 )
 
@@ -46,13 +46,15 @@ var stores = map[string]func(t *testing.T, dir string) session.Store{
 		t.Cleanup(func() { must(t, store.Close()) })
 		return store
 	},
-	"jetstream": func(t *testing.T, dir string) session.Store {
-		// Messages are kept small, so that some commits are blobs.
-		s := testbed.Server(t, func(o *server.Options) { o.StoreDir, o.MaxPayload = dir, 3<<10 })
-		conn := wire.New(testbed.Dial(t, s.ClientURL()))
-		must(t, conn.SetUp(t.Context(), 0))
-		return natsstore.New(conn.NC)
-	},
+	"jetstream": func(t *testing.T, dir string) session.Store { return openServer(t, dir).Store() },
+}
+
+func openServer(t *testing.T, dir string) *client.Client {
+	// Messages are kept small, so that some commits are blobs.
+	s := testbed.Server(t, func(o *server.Options) { o.StoreDir, o.MaxPayload = dir, 3<<10 })
+	conn := wire.New(testbed.Dial(t, s.ClientURL()))
+	must(t, conn.SetUp(t.Context(), 0))
+	return client.New(conn.NC)
 }
 
 func unpack(t *testing.T, release string) string {
@@ -168,6 +170,7 @@ func TestSamplesOfEveryReleaseOpenWholeAndCarryOn(t *testing.T) {
 				})
 			})
 		}
+		t.Run(filepath.Base(release)+"/files", func(t *testing.T) { wantFilesToOpen(t, unpack(t, release)) })
 		t.Run(filepath.Base(release)+"/export", func(t *testing.T) {
 			dir, store := unpack(t, release), new(memory.Store)
 			file, err := os.ReadFile(filepath.Join(dir, "export.jsonl"))

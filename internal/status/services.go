@@ -118,7 +118,7 @@ func (r *Report) addServices(roll *roll, survey *wire.Survey, opts *Options) {
 			pool.Waiting = roll.waiting[name]
 		}
 		if r.Pools = append(r.Pools, pool); len(pool.Workers) == 0 && (pool.Queued > 0 || pool.Waiting > 0) && !opts.Embedded {
-			r.warn("Pool %s has no worker, and runs wait for one; start one with: toolworker --pool %[1]s --workspace DIR", name)
+			r.warn("Pool %s has no worker, and runs wait for one; start one with: toolworker --pool %[1]s --workspace DIR, or --workspaces DIR for private ones", name)
 		}
 	}
 	if opts.Embedded {

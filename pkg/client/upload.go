@@ -43,11 +43,14 @@ type Contents struct {
 }
 
 func contentsOf(tree *snapshot.Tree) Contents {
-	c := Contents{Entries: len(tree.Entries), Bytes: tree.Bytes, LeftOutCount: tree.LeftOutCount}
-	for _, left := range tree.LeftOut {
-		c.LeftOut = append(c.LeftOut, fmt.Sprintf("%s (%s)", left.Path, left.Reason))
+	return Contents{len(tree.Entries), tree.Bytes, describeLeftOut(tree.LeftOut), tree.LeftOutCount}
+}
+
+func describeLeftOut(omissions []snapshot.Omission) (list []string) {
+	for _, left := range omissions {
+		list = append(list, fmt.Sprintf("%s (%s)", left.Path, left.Reason))
 	}
-	return c
+	return list
 }
 
 // Upload stores a snapshot of dir for session id, which need not exist yet. It changes nothing in dir.

@@ -119,20 +119,11 @@ func (o *owner) filesAfterRewind(l *lane, s *summarizing, there []session.Entry)
 }
 
 // Files returns the snapshot of the session's private workspace that goes with an entry. The empty
-// id gives what the workspace began as, and [LaneStatus.Files] what it is now. It fails with [ErrNoFiles].
+// id gives what the workspace began as. It fails with [ErrNoFiles].
 func (l *Lane) Files(ctx context.Context, entry string) (session.Snapshot, error) {
-	state, _, err := l.readState(ctx, false)
-	if err != nil {
-		return session.Snapshot{}, err
-	}
-	f, err := filesIn(state.Registers)
-	switch {
-	case err != nil:
-		return session.Snapshot{}, err
-	case f == nil:
-		return session.Snapshot{}, fmt.Errorf("session %s %w", l.session, ErrNoFiles)
-	case entry == "":
-		return f.Seed, nil
+	f, err := l.readFiles(ctx)
+	if err != nil || entry == "" {
+		return orZero(f).Seed, err
 	}
 	log, _, err := l.readAll(ctx, false)
 	if err != nil {
@@ -140,4 +131,22 @@ func (l *Lane) Files(ctx context.Context, entry string) (session.Snapshot, error
 	}
 	there, err := log.Context(ctx, entry)
 	return f.at(there), err
+}
+
+// LatestFiles returns the snapshot of what the session's private workspace is now. It fails with [ErrNoFiles].
+func (l *Lane) LatestFiles(ctx context.Context) (session.Snapshot, error) {
+	f, err := l.readFiles(ctx)
+	return orZero(f).Latest, err
+}
+
+func (l *Lane) readFiles(ctx context.Context) (*files, error) {
+	state, _, err := l.readState(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	f, err := filesIn(state.Registers)
+	if f == nil {
+		err = fmt.Errorf("session %s %w", l.session, ErrNoFiles)
+	}
+	return f, err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/pinion/pinion/pkg/session"
 )
 
-// releaseTimeout bounds the clearing up after a fork that has failed.
+// releaseTimeout bounds the clearing up after a fork or an import that has failed.
 const releaseTimeout = 10 * time.Second
 
 // forkFiles gives the first commit of a fork the files of its branch. Call release if the fork is not made after all.
@@ -28,14 +28,7 @@ func forkFiles(ctx context.Context, store session.Store, f *Forking, source *ses
 		roots = append(roots, orZero(branch[i].Files).Root)
 	}
 	lot, err := keeper.ShareFiles(ctx, f.Session, f.To, slices.Compact(roots))
-	release = func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
-		defer cancel()
-		// A commit that got no answer may be stored. Otherwise this only gives room back.
-		if state, err := session.ReadState(ctx, store, f.To); lot != "" && err == nil && (state.Unfinished || state.Registers[filesKey] == nil) {
-			_ = keeper.FreeLots(ctx, f.To, []string{lot})
-		}
-	}
+	release = func() { releaseLot(ctx, keeper, f.To, lot) }
 	// A deletion stores its tombstone and then looks for sharers. This is the mirror image, so one of the two sees the other.
 	if deleted, failed := deletedSince(ctx, store, f.Session, source.State); deleted {
 		return release, (&Lane{session: f.Session}).noSession()
@@ -46,6 +39,16 @@ func forkFiles(ctx context.Context, store session.Store, f *Forking, source *ses
 		return release, fmt.Errorf("share the files of session %s: %w", f.Session, err)
 	}
 	return release, nil
+}
+
+// releaseLot gives back the room of a session that was not made after all.
+func releaseLot(ctx context.Context, store session.FileStore, id, lot string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+	defer cancel()
+	// A commit that got no answer may be stored.
+	if state, err := session.ReadState(ctx, store, id); lot != "" && err == nil && (state.Unfinished || state.Registers[filesKey] == nil) {
+		_ = store.FreeLots(ctx, id, []string{lot})
+	}
 }
 
 func deletedSince(ctx context.Context, store session.Store, id string, state session.State) (deleted bool, _ error) {

@@ -30,6 +30,9 @@ type Imported struct {
 	Lanes []LaneStatus
 	// Aborted names the lanes whose operation was unfinished in the file. The copy never carries one on.
 	Aborted []string
+	// WithoutFiles says that the original had a private workspace and the copy has none,
+	// because the export left the files out or the store is no [session.FileStore].
+	WithoutFiles bool
 	// PiFolder is where pi worked, if the file is pi's.
 	PiFolder string
 	// Unknown names the types of entry in pi's file that this release does not know. They are kept, but reach no model.
@@ -37,31 +40,40 @@ type Imported struct {
 }
 
 // Import makes a session from a file that [Export] or the pi coding agent wrote. Where pi's file has no
-// setting, the lane takes that of defaults. The whole file is checked, in memory, before anything
+// setting, the lane takes that of defaults. The whole file is checked before anything
 // is stored. Import fails with [session.ErrExists] if the id is taken.
 func Import(ctx context.Context, store session.Store, id string, file io.Reader, defaults Settings) (*Imported, error) {
 	// A file may take long to read, so the first look is for an early refusal.
 	if _, err := vacancy(ctx, store, id); err != nil {
 		return nil, err
 	}
-	imported := new(Imported)
-	draft, err := imported.read(ctx, file, &defaults)
+	imported, files := new(Imported), new(cargo)
+	defer files.close()
+	files.store, _ = store.(session.FileStore)
+	draft, err := imported.read(ctx, file, &defaults, files)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrBadFile, err)
 	}
-	target, err := vacancy(ctx, store, id)
-	if err == nil {
-		err = occupy(ctx, store, id, target, draft)
-	}
+	imported.WithoutFiles = files.store == nil && len(files.roots) > 0
+	err = files.land(ctx, id, func() error {
+		target, err := vacancy(ctx, store, id)
+		if err != nil {
+			return err
+		}
+		return occupy(ctx, store, id, target, draft)
+	})
 	if err != nil {
 		return nil, err
 	}
 	return imported, nil
 }
 
-func (i *Imported) read(ctx context.Context, file io.Reader, defaults *Settings) (draft *session.Draft, err error) {
+func (i *Imported) read(ctx context.Context, file io.Reader, defaults *Settings, files *cargo) (draft *session.Draft, err error) {
 	in, first := lines.NewReader(file, MaxImport)
-	var header struct{ Type string }
+	var header struct {
+		Type  string
+		Files bool
+	}
 	switch _ = json.Unmarshal(first, &header); { // Without a type, it is not pi's.
 	case first == nil && in.Err == nil:
 		return nil, errors.New("the file is empty")
@@ -70,7 +82,10 @@ func (i *Imported) read(ctx context.Context, file io.Reader, defaults *Settings)
 	case header.Type != session.ExportType:
 		err = errors.New("it is not the header of a session that Pinion exported or that pi wrote")
 	default:
-		draft, err = session.ReadExport(in.All(), checkImported)
+		if !header.Files {
+			files.store = nil
+		}
+		draft, err = session.Importer{Adapt: files.adapt, Check: checkImported, Take: files.take}.Read(in.All())
 	}
 	if err = cmp.Or(in.Err, err); err == nil {
 		i.Aborted, err = abortAll(ctx, draft)
@@ -143,6 +158,8 @@ func checkRegister(key string, r *session.Register) error {
 		return nil
 	case r.Message != nil:
 		return checkMessages(*r.Message)
+	case key == filesKey:
+		return codec.Unmarshal(r.Data, new(files))
 	case key == agentsKey:
 		var agents Agents
 		return cmp.Or(codec.Unmarshal(r.Data, &agents), agents.Validate())

@@ -13,7 +13,7 @@ import (
 	"github.com/pinion/pinion/pkg/session"
 )
 
-// Load puts a file that [Export] wrote into an empty store, exactly as it is, and returns the session's id.
+// Load puts a file that [Export] wrote into an empty store, exactly as it is but for its packs, and returns the session's id.
 // Unlike [Import] it leaves an operation unfinished, so the store is only for reading: an
 // owner could run a call there that the original runs too. A bad line is an [UnsoundError].
 func Load(ctx context.Context, store session.Store, file io.Reader) (id string, err error) {
@@ -33,13 +33,13 @@ func Load(ctx context.Context, store session.Store, file io.Reader) (id string, 
 		return "", fmt.Errorf("line %d: %w", in.Number, err)
 	}
 	sound := uint64(0)
-	draft, err := session.ReadExport(in.All(), func(c *session.Commit) error {
+	draft, err := session.Importer{Check: func(c *session.Commit) error {
 		err := checkImported(c)
 		if err == nil {
 			sound++
 		}
 		return err
-	})
+	}}.Read(in.All())
 	switch err = cmp.Or(in.Err, err); {
 	case errors.Is(err, session.ErrNewerFormat):
 		return "", err

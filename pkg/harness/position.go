@@ -21,7 +21,9 @@ type Position struct {
 	// Waiting is the lane's own reason, not a subagent's. StoreFull says that the reason is that.
 	Waiting   string
 	StoreFull bool
-	Awaited   []Awaited
+	// Private says that the session has a private workspace, and Moving that the reason is its move to another worker.
+	Private, Moving bool
+	Awaited         []Awaited
 }
 
 // Awaited is an effect without which an operation cannot go on.
@@ -66,6 +68,7 @@ func positionOf(all registers, name string) (Position, error) {
 	p := Position{
 		Lane: name, Operation: op.Kind, Model: op.standIn(cmp.Or(model, settings.Model)), Pool: settings.poolOn(op.Route), Route: op.Route,
 		Summarizing: op.Summary != nil, Waiting: op.Waiting, StoreFull: op.Waiting == noRoom,
+		Private: all[filesKey] != nil, Moving: op.Waiting == awaitingMove,
 	}
 	if slices.Contains(op.Intents, nil) {
 		return p, fmt.Errorf("%w: its operation has an empty intent", session.ErrDamaged)

@@ -85,8 +85,32 @@ func writeFact(writes *session.Commit, fact session.Fact) {
 	writes.Registers[key] = value
 }
 
-// Export writes a session whole, as JSON lines that [Import] reads. It calls w once for each line.
+// ErrUnimportable says that an export has been written whole, but is larger than [MaxImport].
+var ErrUnimportable = fmt.Errorf("the export is whole, but larger than the %d MiB that import and replay read", MaxImport>>20)
+
+// Export writes a session whole, with the files of its private workspace, as JSON lines that [Import] reads.
+// It calls w once for each line. It may fail with [ErrUnimportable].
 func Export(ctx context.Context, store session.Store, id string, w io.Writer) error {
+	_, keeps := store.(session.FileStore)
+	return export(ctx, store, id, w, keeps)
+}
+
+// ExportWithoutFiles is like [Export], but leaves out the content of a private workspace.
+func ExportWithoutFiles(ctx context.Context, store session.Store, id string, w io.Writer) error {
+	return export(ctx, store, id, w, false)
+}
+
+type countingWriter struct {
+	io.Writer
+	written int64
+}
+
+func (c *countingWriter) Write(data []byte) (int, error) {
+	c.written += int64(len(data))
+	return c.Writer.Write(data)
+}
+
+func export(ctx context.Context, store session.Store, id string, w io.Writer, withFiles bool) error {
 	if err := session.CheckName("session", id); err != nil {
 		return err
 	}
@@ -97,7 +121,14 @@ func Export(ctx context.Context, store session.Store, id string, w io.Writer) er
 	if err != nil {
 		return err
 	}
-	return session.Export(ctx, store, id, w, ofDeployment)
+	exporter, out := session.Exporter{Omit: ofDeployment}, &countingWriter{Writer: w}
+	if withFiles && state.Registers[filesKey] != nil {
+		exporter.Roots = rootsOf
+	}
+	if err = exporter.Export(ctx, store, id, out); err == nil && out.written > MaxImport {
+		return ErrUnimportable
+	}
+	return err
 }
 
 // ExportMarkdown writes a lane's branch for people to read. The empty lane is the main one.

@@ -19,6 +19,7 @@ const ExportType = "pinion.session"
 // The types of its other lines.
 const (
 	lineCommit = "commit"
+	linePack   = "pack"
 	lineEnd    = "end"
 )
 
@@ -28,6 +29,8 @@ type exportLine struct {
 	// The header's Version is the format of the commits.
 	Version int    `json:"version"`
 	Session string `json:"session"`
+	// Files says that the packs of the session's snapshots follow its commits.
+	Files bool `json:"files"`
 
 	// Number counts the lines after the header, the last one included.
 	Number uint64 `json:"number"`
@@ -36,6 +39,8 @@ type exportLine struct {
 	// Registers stand in for those of Writes, since a map has no order.
 	Registers []registerWrite `json:"registers"`
 	Events    []storedEvent   `json:"events"`
+
+	Pack *Pack `json:"pack"`
 }
 
 type registerWrite struct {
@@ -44,24 +49,32 @@ type registerWrite struct {
 	Value *Register `json:"value"`
 }
 
-// Export writes a session's commits as JSON lines, without the registers that omit chooses.
-// It holds one commit at a time, and calls w once for each line.
-func Export(ctx context.Context, store Store, id string, w io.Writer, omit func(key string) bool) error {
+// An Exporter writes a session as JSON lines.
+type Exporter struct {
+	// Omit chooses registers to leave out.
+	Omit func(key string) bool
+	// Roots, if set, names the snapshots that a commit needs. The store must then be a [FileStore], whose packs are written too.
+	Roots func(*Commit) []string
+}
+
+// Export holds one commit or pack at a time, and calls w once for each line.
+func (e Exporter) Export(ctx context.Context, store Store, id string, w io.Writer) error {
 	write := func(line *exportLine) error {
 		_, err := w.Write(append(codec.ToJSON(codec.Marshal(line)), '\n'))
 		return err
 	}
-	if err := write(&exportLine{Type: ExportType, Version: format, Session: id}); err != nil {
+	if err := write(&exportLine{Type: ExportType, Version: format, Session: id, Files: e.Roots != nil}); err != nil {
 		return err
 	}
 	var (
 		state   State
 		written uint64
 		failed  error
+		roots   []string
 	)
 	err := state.read(ctx, store, id, func(position Position, c *storedCommit) error {
 		state.apply(position, c)
-		line := lineOf(c, omit)
+		line := lineOf(c, e.Omit)
 		switch {
 		case c.Writes.Resets && written > 0:
 			failed = fmt.Errorf("session %s was deleted while it was being exported", id)
@@ -70,7 +83,9 @@ func Export(ctx context.Context, store Store, id string, w io.Writer, omit func(
 		default:
 			written++
 			line.Number = written
-			failed = write(line)
+			if failed = write(line); e.Roots != nil {
+				roots = append(roots, e.Roots(&c.Writes)...)
+			}
 		}
 		return failed
 	})
@@ -81,6 +96,15 @@ func Export(ctx context.Context, store Store, id string, w io.Writer, omit func(
 		return err
 	case state.Unfinished || written == 0:
 		return fmt.Errorf("export session %s: %w", id, ErrUnfinished)
+	}
+	if len(roots) > 0 {
+		err := store.(FileStore).ReadFiles(ctx, roots, func(p Pack) error {
+			written++
+			return write(&exportLine{Type: linePack, Number: written, Pack: &p})
+		})
+		if err != nil {
+			return fmt.Errorf("export the files of session %s: %w", id, err)
+		}
 	}
 	return write(&exportLine{Type: lineEnd, Number: written + 1})
 }
@@ -96,13 +120,21 @@ func lineOf(c *storedCommit, omit func(key string) bool) *exportLine {
 	return line
 }
 
-// ReadExport reads what [Export] wrote. Each commit must also pass check.
-// An error is about the last line that was taken.
-func ReadExport(lines iter.Seq[[]byte], check func(*Commit) error) (*Draft, error) {
-	d, begun, ended := NewDraft(), false, false
+// An Importer reads what an [Exporter] wrote.
+type Importer struct {
+	// Adapt, if set, may change a commit before it is taken. It must then pass Check.
+	Adapt func(*Commit)
+	Check func(*Commit) error
+	// Take, if set, is given each pack.
+	Take func(Pack) error
+}
+
+// Read returns the session. An error is about the last line that was taken.
+func (i Importer) Read(lines iter.Seq[[]byte]) (*Draft, error) {
+	d, begun, ended, packs := NewDraft(), false, false, uint64(0)
 	for text := range lines {
 		line, err := decodeLine(text)
-		switch {
+		switch next := d.log.Commits + packs + 1; {
 		case ended:
 			err = errors.New("more follows the end of the export; a file holds one session")
 		case line.Version > format:
@@ -112,14 +144,18 @@ func ReadExport(lines iter.Seq[[]byte], check func(*Commit) error) (*Draft, erro
 			err = fmt.Errorf("an export begins with a line that has the type %s and a version", ExportType)
 		case !begun:
 			begun = true
-		case line.Type != lineCommit && line.Type != lineEnd:
+		case line.Type != lineCommit && line.Type != lineEnd && (line.Type != linePack || line.Pack == nil):
 			err = fmt.Errorf("a line of type %.40q has no place here", line.Type)
-		case line.Number != d.log.Commits+1:
-			err = fmt.Errorf("number %d stands where %d belongs, so lines are missing or out of order", line.Number, d.log.Commits+1)
+		case line.Number != next:
+			err = fmt.Errorf("number %d stands where %d belongs, so lines are missing or out of order", line.Number, next)
 		case line.Type == lineEnd:
 			ended = true
+		case line.Type == linePack:
+			if packs++; i.Take != nil {
+				err = i.Take(*line.Pack)
+			}
 		default:
-			err = d.addLine(line, check)
+			err = i.add(d, line)
 		}
 		if err != nil {
 			return nil, err
@@ -143,7 +179,7 @@ func decodeLine(text []byte) (*exportLine, error) {
 	return line, err
 }
 
-func (d *Draft) addLine(line *exportLine, check func(*Commit) error) error {
+func (i Importer) add(d *Draft, line *exportLine) error {
 	c := &storedCommit{Time: line.Time, Writes: line.Writes, Events: line.Events}
 	if c.Writes.Resets || c.Writes.Unfinished || c.Writes.Registers != nil {
 		return errors.New("the commit has writes that no export has")
@@ -151,6 +187,9 @@ func (d *Draft) addLine(line *exportLine, check func(*Commit) error) error {
 	c.Writes.Registers = make(map[string]*Register, len(line.Registers))
 	for _, write := range line.Registers {
 		c.Writes.Registers[write.Key] = write.Value
+	}
+	if i.Adapt != nil {
+		i.Adapt(&c.Writes)
 	}
 	if err := d.add(c); err != nil {
 		return err
@@ -160,7 +199,7 @@ func (d *Draft) addLine(line *exportLine, check func(*Commit) error) error {
 			return fmt.Errorf("register %.140q: %w", write.Key, err)
 		}
 	}
-	return check(&c.Writes)
+	return i.Check(&c.Writes)
 }
 
 // checkRegister checks the kinds of register that this package defines.

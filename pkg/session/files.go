@@ -1,6 +1,18 @@
 package session
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrBadPacks says that some snapshots cannot be made of the packs that came with them.
+var ErrBadPacks = errors.New("the files of its workspace cannot be stored")
+
+// A Pack is a part of the content of snapshots, named by its hash.
+type Pack struct {
+	ID   string `json:"id"`
+	Data []byte `json:"data"`
+}
 
 // A Snapshot is the files of a session's private workspace at one moment.
 type Snapshot struct {
@@ -27,6 +39,11 @@ type FileStore interface {
 	// ShareFiles gives session id a new lot with all that some snapshots of source need.
 	// That is certain to stay only if source has not been deleted by the time ShareFiles returns.
 	ShareFiles(ctx context.Context, source, id string, roots []string) (lot string, err error)
+	// ReadFiles gives take each pack that some snapshots need.
+	ReadFiles(ctx context.Context, roots []string, take func(Pack) error) error
+	// AddFiles gives session id a new lot with all that some snapshots need, which it gets from packs and nowhere
+	// else. Those return nil for one that they lack. If any is missing or wrong, it stores none and fails with [ErrBadPacks].
+	AddFiles(ctx context.Context, id string, roots []string, packs func(id string) ([]byte, error)) (lot string, err error)
 	// Lots lists those of a session, and any that an interruption has left under its id.
 	Lots(ctx context.Context, id string) ([]string, error)
 	// FreeLots gives lots up for good, and removes what no other lot shares. It can be called again.
