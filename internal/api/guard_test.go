@@ -159,7 +159,7 @@ func TestMissingSessionIsNotFoundAndNotMade(t *testing.T) {
 	bodies := map[string]string{
 		"steer": `{"text":"a"}`, "followUp": `{"text":"a"}`, "rewind": `{"entry":"start"}`, "openLane": `{"name":"a"}`, "setFact": `{"kind":"name","value":"a"}`,
 	}
-	makeOrAwait := map[string]bool{"prompt": true, "configure": true, "addEntry": true, "watch": true}
+	makeOrAwait := map[string]bool{"prompt": true, "configure": true, "addEntry": true, "seedFiles": true, "watch": true}
 	for _, r := range routes() {
 		if strings.Contains(r.pattern, "{session}") && !makeOrAwait[r.name] {
 			f.refused("not_found", "session s", lineOf(&r), bodies[r.name])
