@@ -31,7 +31,7 @@ func (a *answer) verdict(q *harness.Approval) string {
 }
 
 func approvalIn(e *events.Event) *harness.Approval {
-	q := &harness.Approval{ID: e.ApprovalID, ToolCallID: e.ToolCallID, ToolName: e.ToolName, CallIndex: e.CallIndex, Args: e.Args}
+	q := &harness.Approval{ID: e.ApprovalID, ToolCallID: e.ToolCallID, ToolName: e.ToolName, CallIndex: e.CallIndex, Args: e.Args, NeedsResult: e.NeedsResult}
 	if e.RootLane != "" {
 		q.Subagent = e.Lane
 	}
@@ -47,10 +47,18 @@ func nameOf(q *harness.Approval) string {
 }
 
 func requestOf(q *harness.Approval) string {
-	return fmt.Sprintf("? Approval is needed for %s:\n%s", nameOf(q), wholeArguments(q.Args))
+	needed := "Approval"
+	if q.NeedsResult {
+		needed = "The application's result"
+	}
+	return fmt.Sprintf("? %s is needed for %s:\n%s", needed, nameOf(q), wholeArguments(q.Args))
 }
 
 // answerLines name the call by its own id, so that a late answer cannot reach a later one.
 func (t *target) answerLines(q *harness.Approval) string {
-	return asLines("  Approve with: " + t.line("approve", q.ID) + "\n  Deny with:    " + t.line("deny --reason TEXT", q.ID))
+	deny := "  Deny with:    " + t.line("deny --reason TEXT", q.ID)
+	if q.NeedsResult {
+		return asLines(deny)
+	}
+	return asLines("  Approve with: " + t.line("approve", q.ID) + "\n" + deny)
 }

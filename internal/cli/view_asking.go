@@ -110,7 +110,7 @@ func (v *askingView) track(e *events.Event) {
 func (v *askingView) request(q *harness.Approval) {
 	switch {
 	case v.known[q.ID]:
-	case v.keys == nil:
+	case v.keys == nil || q.NeedsResult:
 		v.print(requestOf(q) + v.target.answerLines(q))
 	default:
 		v.queue = append(v.queue, q)

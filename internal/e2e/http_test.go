@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/pinion/pinion/internal/testbed"
+	"github.com/pinion/pinion/pkg/llm/llmtest"
 )
 
 // An apiFront is a pinion serve, and its token.
@@ -114,6 +115,19 @@ func TestServeRunsNoSessionOfAnotherFolderUnlessItIsMoved(t *testing.T) {
 	f.ask(http.StatusBadRequest, "PATCH /sessions/s/settings", `{"workspace":"/"}`)
 	f.ask(http.StatusOK, "PATCH /sessions/s/settings", `{"workspace":"`+s.workspace+`"}`)
 	contains(t, f.ask(http.StatusOK, "POST /sessions/s/prompt?wait=true", `{"text":"go"}`), "Moved.")
+}
+
+func TestNobodyIsToldToApproveAFrontEndsCall(t *testing.T) {
+	begin(t)
+	s := embedded(t, llmtest.Script(llmtest.Call("paint", "{}")))
+	f := s.serveAPI("the-token-of-the-test")
+	f.ask(http.StatusOK, "POST /ag-ui", `{"threadId":"s","runId":"r","tools":[{"name":"paint"}],"messages":[{"id":"m","role":"user","content":"go"}]}`)
+	contains(t, f.ask(http.StatusOK, "GET /sessions/s/events?follow=false", ""), `"needsResult":true`)
+	for _, name := range []string{"show", "explain"} {
+		told := s.pinion(0, name, "s").stdout
+		contains(t, told, "application", "pinion deny")
+		lacks(t, told, "pinion approve")
+	}
 }
 
 func TestAnotherFrontTakesOverFromOneThatIsKilled(t *testing.T) {

@@ -119,6 +119,10 @@ func (q *inquiry) describe(t *track, s *stay) (*Wait, error) {
 		w.ApprovalID, w.What = a.Approval, fmt.Sprintf("Call %s of %s waits for a person's approval.", a.Approval, s.Name)
 		w.Advice = fmt.Sprintf("See its arguments with: %s\nApprove with: %s\nDeny with: %s",
 			q.command("show"), q.command("approve", a.Approval), q.command("deny", a.Approval))
+		if a.NeedsResult {
+			w.What = fmt.Sprintf("Call %s of %s waits for its result from the application that started the run.", a.Approval, s.Name)
+			w.Advice = "Open that application again, or go on without the result: " + q.command("deny", a.Approval)
+		}
 	case Subagent:
 		w.What, w.Advice = "The subagent on lane "+a.Child+" works on a task.", "Nothing, unless what it waits for needs you."
 		if a.Child == "" {

@@ -144,6 +144,8 @@ type Event struct {
 	Result  *llm.Message `json:"result,omitempty"`
 	IsError bool         `json:"isError,omitempty"`
 
+	// NeedsResult says that a call waits for the application whose tool it is, and not for a person.
+	NeedsResult bool `json:"needsResult,omitempty"`
 	// ApprovalID names one question about a call, and Approved is the answer to it.
 	ApprovalID string `json:"approvalId,omitempty"`
 	Approved   bool   `json:"approved,omitempty"`

@@ -67,6 +67,7 @@ func (o *owner) question(l *lane, e loop.Effect) *Approval {
 	o.set(shownPrefix+q.ID, call.Arguments)
 	o.emit(l, events.Event{
 		Type: events.ApprovalRequest, ApprovalID: q.ID, ToolCallID: call.ID, ToolName: call.Name, CallIndex: e.Call, Args: call.Arguments,
+		NeedsResult: needsResult,
 	})
 	return q
 }

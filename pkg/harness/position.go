@@ -35,8 +35,9 @@ type Awaited struct {
 	// Due is the earliest time of the next attempt, after one has failed or was Deferred.
 	Due      time.Time
 	Deferred bool
-	// Approval is the id of the question that a call waits on.
-	Approval string
+	// Approval is the id of the question that a call waits on, and NeedsResult is that question's.
+	Approval    string
+	NeedsResult bool
 	// A Delegated call waits for its Child lane, or for its turn to get one.
 	Delegated bool
 	Child     string
@@ -90,7 +91,7 @@ func positionOf(all registers, name string) (Position, error) {
 func (in *intent) awaited() Awaited {
 	a := Awaited{
 		Effect: in.Effect, EffectID: string(in.ID), Unstarted: in.Unstarted, Deferred: in.Deferred != nil,
-		Approval: orZero(in.Question).ID, Delegated: in.Delegated, Child: in.Child,
+		Approval: orZero(in.Question).ID, NeedsResult: orZero(in.Question).NeedsResult, Delegated: in.Delegated, Child: in.Child,
 	}
 	if in.NotBefore != 0 {
 		a.Due = time.UnixMilli(in.NotBefore).UTC()
