@@ -64,7 +64,8 @@ func (f *fleet) restore(b *backup) {
 func TestRestoredDeploymentResumesItsSessionsAndRepeatsNoCall(t *testing.T) {
 	parallel(t)
 	f := newFleet(t, startServer(t, shippedConfig), impatient)
-	first := []*node{f.orchestrator().start(), f.gateway().start(), f.worker("--slots", "1").start()}
+	first := []*node{f.orchestrator().start(), f.gateway().start(), f.worker("--slots", "1").start(), f.keeper().start()}
+	f.wantOutput("private", "echo before | tee a", "before")
 	large := strings.Repeat("x", 3<<20)
 	f.ask("idle", large)
 	asking := promptOf(callGated("bash", "asking"))
@@ -75,7 +76,8 @@ func TestRestoredDeploymentResumesItsSessionsAndRepeatsNoCall(t *testing.T) {
 	f.awaitStarts("running", 1)
 	f.prompt("queued", callGated("bash", "queued"))
 	f.awaitStored("queued", events.ToolExecutionStart)
-	backups := []*backup{f.backUp(wire.LogStream), f.backUp("PINION_BLOBS")}
+	backups := []*backup{f.backUp(wire.LogStream), f.backUp("PINION_BLOBS"), f.backUp(filesStream)}
+	f.wantOutput("private", "echo after | tee a b", "after")
 
 	// The call that had no claim at the time of the backup runs after it, and then all is lost.
 	f.open("running")
@@ -108,7 +110,12 @@ func TestRestoredDeploymentResumesItsSessionsAndRepeatsNoCall(t *testing.T) {
 	if f.must(err); history.Entries[1].Message.Text() != large {
 		t.Error("the large prompt is not whole")
 	}
-	for _, id := range []string{"idle", "asking", "running", "queued"} {
+	// This disk remembers a later stay and a later snapshot.
+	keeper := f.keeper()
+	keeper.command.Args[slices.Index(keeper.command.Args, keeper.disk)] = first[3].disk
+	keeper.start()
+	f.wantOutput("private", "cat a; ls", "before a")
+	for _, id := range []string{"idle", "asking", "running", "queued", "private"} {
 		_, err := harness.Verify(f.patience(), f.client.Store(), id)
 		f.must(err)
 	}

@@ -33,29 +33,33 @@ var chaosTimers = timers{heartbeat: time.Second, silence: 6 * time.Second}
 
 // TestChaos is repeatable in its choices, but not in the timing of real processes.
 func TestChaos(t *testing.T) {
-	runChaos(t, *faultsFlag, false)
+	runChaos(t, startCluster, *faultsFlag, false)
+}
+
+func TestChaosOnOneServer(t *testing.T) {
+	runChaos(t, layouts["one server"], *faultsFlag/2, false)
 }
 
 // While workers are struck, any call may rightly be interrupted. Here none may.
 func TestFaultsOfOrchestratorsAloneInterruptNothing(t *testing.T) {
-	if v := runChaos(t, 6, true); v.Interrupted > 0 {
+	if v := runChaos(t, startCluster, 6, true); v.Interrupted > 0 {
 		t.Errorf("%d calls were interrupted, want none", v.Interrupted)
 	}
 }
 
-func runChaos(t *testing.T, faults int, onlyOwners bool) verdict {
+func runChaos(t *testing.T, layout func(testing.TB) *servers, faults int, onlyOwners bool) verdict {
 	parallel(t)
 	seed := cmp.Or(*seedFlag, rand.Uint64())
 	t.Logf("-seed %d", seed)
-	f := newFleetWith(t, startCluster(t), chaosTimers, &busyModel{seed: seed})
+	f := busyFleet(t, layout(t), chaosTimers, seed)
 	c := &chaos{fleet: f, random: rand.New(rand.NewPCG(seed, 0)), struck: map[*node]bool{}, counts: map[string]int{}}
 	for range 3 {
 		c.services = append(c.services, f.orchestrator().start())
-		if executors := []*node{f.gateway().start(), f.worker().start()}; !onlyOwners {
+		if executors := []*node{f.gateway().start(), f.worker().start(), f.keeper().start()}; !onlyOwners {
 			c.services = append(c.services, executors...)
 		}
 	}
-	users := startLoad(f, seed, chaosUsers, true)
+	users := startLoad(f, seed, chaosUsers, chaosUsers/2, true)
 	testbed.Eventually(t, "the load runs", func() bool { return users.runs() > 0 })
 
 	began := time.Now()
@@ -78,7 +82,9 @@ func runChaos(t *testing.T, faults int, onlyOwners bool) verdict {
 	t.Logf("runs: %v; takeovers: %d; retries: %d; late results: %d",
 		users.outcomes, users.seen[events.Takeover], users.seen[events.Retry], users.seen[events.LateResult])
 	v := users.judge()
-	t.Logf("%+v", v)
+	if t.Logf("%+v", v); v.Files == 0 {
+		t.Error("no call changed a private workspace")
+	}
 	return v
 }
 
@@ -114,12 +120,19 @@ func (c *chaos) wait(d time.Duration) {
 }
 
 // strike causes the nth fault, unless it chooses a process that has one already.
-// One in seven hits a server: with more, there would hardly ever be a leader, and so little to judge.
+// One in seven hits a server: with more, there would hardly ever be a leader, and so little to judge. Another one in seven loses a disk.
 func (c *chaos) strike(n int) bool {
 	target, kind := c.services[c.random.IntN(len(c.services))], []string{"kill", "freeze"}[c.random.IntN(2)]
 	what, life := target.name, c.upTo(maxFaultLife)
+	if keepers := slices.DeleteFunc(slices.Clone(c.services), func(n *node) bool { return n.disk == "" }); n%7 == 2 && len(keepers) > 0 {
+		target, kind, what = keepers[c.random.IntN(len(keepers))], "lose", "disk"
+	}
 	if n%7 == 0 {
-		target, kind, what = c.nats.nodes[c.random.IntN(3)], []string{"kill", "freeze", "isolate", "cut one route of"}[c.random.IntN(4)], "server"
+		kinds := []string{"kill", "freeze"}
+		if c.nats.network != nil {
+			kinds = append(kinds, "isolate", "cut one route of")
+		}
+		target, kind, what = c.nats.nodes[c.random.IntN(len(c.nats.nodes))], kinds[c.random.IntN(len(kinds))], "server"
 		if stream := []string{wire.LogStream, "PINION_CLAIMS", "PINION_WAKES", "PINION_TOOLS", ""}[c.random.IntN(5)]; stream != "" {
 			if leader := c.leader(stream); leader != nil {
 				target, what = leader, "leader"
@@ -134,6 +147,9 @@ func (c *chaos) strike(n int) bool {
 	switch kind {
 	case "kill":
 		target.Kill()
+		heal = target.launch
+	case "lose":
+		c.lose(target)
 		heal = target.launch
 	case "freeze":
 		target.freeze()

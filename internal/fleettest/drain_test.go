@@ -21,12 +21,12 @@ func (f *fleet) wantCleanExit(n *node) {
 // With a silence of an hour, any call or request that was dropped would be stuck.
 func TestRollingRestartUnderLoadInterruptsNothing(t *testing.T) {
 	parallel(t)
-	f := newFleetWith(t, startServer(t, shippedConfig), timers{silence: time.Hour}, &busyModel{})
+	f := busyFleet(t, startServer(t, shippedConfig), timers{silence: time.Hour}, 0)
 	var services []*node
 	for range 2 {
-		services = append(services, f.orchestrator().start(), f.gateway().start(), f.worker().start())
+		services = append(services, f.orchestrator().start(), f.gateway().start(), f.worker().start(), f.keeper().start())
 	}
-	users := startLoad(f, 1, 16, false)
+	users := startLoad(f, 1, 16, 6, false)
 	for range 2 {
 		for _, n := range services {
 			before := users.runs()

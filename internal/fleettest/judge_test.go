@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/llm"
 )
 
@@ -18,6 +19,8 @@ type verdict struct {
 	// Interrupted calls may have started, and InterruptedStarted did.
 	Interrupted, InterruptedStarted int
 	Aborted                         int
+	// Files counts the real results in private workspaces, and FilesInDoubt the interrupted ones.
+	Files, FilesInDoubt int
 }
 
 // judge believes only the ledger, the requests that the provider got, and the users' own notes.
@@ -30,9 +33,12 @@ func (l *load) judge() (v verdict) {
 		}
 		unexplained[id] = true
 	}
-	histories := l.histories()
+	histories, packs := l.histories(), wire.New(l.dial("client")).Packs(wire.Lot{})
 	v.Sessions, v.Requests = len(l.said), len(l.provider.Requests())
 	for id, said := range l.said {
+		if isPrivate(id) {
+			l.judgeFiles(&v, id, histories[id], packs)
+		}
 		heard := map[string]int{}
 		for _, message := range histories[id] {
 			if message.Role == llm.RoleUser {
@@ -65,7 +71,7 @@ func (l *load) judgeResult(v *verdict, id, text string, started bool) {
 		}
 	case strings.Contains(text, "The command was aborted"):
 		v.Aborted++
-	case strings.TrimSpace(text) == realResult+" of "+id && started:
+	case withoutNews(text) == realResult+" of "+id && started:
 		v.Real++
 	case strings.Contains(text, "aborted") && !started:
 		v.Aborted++

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/pinion/pinion/pkg/events"
@@ -24,13 +26,23 @@ const ledger = "ledger"
 // A busyModel makes calls for two turns after each message of the user's. No two
 // of its calls have one id, so an id that is in the ledger twice was started twice.
 type busyModel struct {
-	seed    uint64
+	seed uint64
+	// shared is the fleet's workspace, by which a call in a private one finds the ledger.
+	shared  string
 	replies atomic.Uint64
+}
+
+func busyFleet(t testing.TB, s *servers, timers timers, seed uint64) *fleet {
+	model := &busyModel{seed: seed}
+	f := newFleetWith(t, s, timers, model)
+	model.shared = f.workspace
+	return f
 }
 
 func (m *busyModel) Stream(ctx context.Context, request llm.Request, emit func(llm.Delta)) (llm.Message, error) {
 	number := m.replies.Add(1)
 	random, turns := rand.New(rand.NewPCG(m.seed, number)), 0
+	private := slices.ContainsFunc(request.Messages, func(m llm.Message) bool { return m.Role == llm.RoleUser && isPrivate(m.Text()) })
 	for _, message := range request.Messages {
 		switch message.Role {
 		case llm.RoleUser:
@@ -44,10 +56,13 @@ func (m *busyModel) Stream(ctx context.Context, request llm.Request, emit func(l
 	for i := 0; turns < 2 && !closing && i <= random.IntN(3); i++ {
 		id := fmt.Sprintf("c%dx%d", number, i)
 		if random.IntN(5) == 0 {
-			content = append(content, llm.ToolCall(id, "read", toJSON(object{"path": ledger, "limit": 1})))
+			content = append(content, llm.ToolCall(id, "read", toJSON(object{"path": filepath.Join(m.shared, ledger), "limit": 1})))
 			continue
 		}
-		command := fmt.Sprintf("echo %s >> %s; sleep 0.%d; echo %s of %[1]s", id, ledger, random.IntN(10), realResult)
+		command := fmt.Sprintf("echo %s >> %s; sleep 0.%d; echo %s of %[1]s", id, filepath.Join(m.shared, ledger), random.IntN(10), realResult)
+		if private {
+			command = "ls > " + id + "; " + command
+		}
 		content = append(content, llm.ToolCall(id, "bash", toJSON(object{"command": command})))
 	}
 	reply := llmtest.Reply(content...)
@@ -76,7 +91,8 @@ type load struct {
 	seen     map[events.Type]int
 }
 
-func startLoad(f *fleet, seed uint64, users int, aborts bool) *load {
+// startLoad gives so many of the users private workspaces.
+func startLoad(f *fleet, seed uint64, users, private int, aborts bool) *load {
 	l := &load{
 		fleet: f, aborts: aborts, said: map[string][]string{}, open: map[string]bool{},
 		outcomes: map[events.Outcome]int{}, seen: map[events.Type]int{},
@@ -84,9 +100,12 @@ func startLoad(f *fleet, seed uint64, users int, aborts bool) *load {
 	f.Cleanup(l.users.Wait)
 	for user := range users {
 		l.users.Go(func() {
-			random := rand.New(rand.NewPCG(seed, uint64(user)))
+			random, kind := rand.New(rand.NewPCG(seed, uint64(user))), "u"
+			if user < private {
+				kind = privatePool
+			}
 			for n := 0; !l.stopping.Load() && l.Context().Err() == nil; n++ {
-				l.converse(fmt.Sprintf("u%ds%d", user, n), random)
+				l.converse(fmt.Sprintf("%s%ds%d", kind, user, n), random)
 			}
 		})
 	}
@@ -152,7 +171,7 @@ func (l *load) run(id, text string, meddle func() (bool, error)) (events.Outcome
 		last      events.Event
 	)
 	defer meddler.Wait()
-	for e, err := range l.client.Session(id).Run(l.Context(), promptOf(text)) {
+	for e, err := range l.client.Session(id).Run(l.Context(), promptTo(id, text)) {
 		switch {
 		case err != nil:
 			return "", err

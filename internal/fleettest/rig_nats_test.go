@@ -24,6 +24,8 @@ type node struct {
 	command testbed.Command
 	// ready is what it prints once it serves.
 	ready string
+	// disk is the folder of a keeper.
+	disk string
 }
 
 // launch starts the process. With -artifacts, its whole log outlasts the test.

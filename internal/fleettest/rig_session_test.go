@@ -24,7 +24,7 @@ func promptOf(text string) client.Command {
 // prompt starts a run, and leaves no client attached to it.
 func (f *fleet) prompt(id, text string) {
 	f.Helper()
-	f.send(id, promptOf(text))
+	f.send(id, promptTo(id, text))
 }
 
 func (f *fleet) send(id string, cmd client.Command) {
@@ -36,7 +36,7 @@ func (f *fleet) send(id string, cmd client.Command) {
 // ask runs a prompt to its end, and returns the answer.
 func (f *fleet) ask(id, text string) string {
 	f.Helper()
-	reply, err := client.Answer(f.client.Session(id).Run(f.patience(), promptOf(text)))
+	reply, err := client.Answer(f.client.Session(id).Run(f.patience(), promptTo(id, text)))
 	f.must(err)
 	return reply.Text()
 }
@@ -54,7 +54,7 @@ func (f *fleet) attach(id, text string) *viewer {
 	f.Cleanup(func() { <-done })
 	go func() {
 		defer close(done)
-		for e, err := range f.client.Session(id).Run(f.Context(), promptOf(text)) {
+		for e, err := range f.client.Session(id).Run(f.Context(), promptTo(id, text)) {
 			v.mu.Lock()
 			v.events, v.err = append(v.events, e), err
 			v.mu.Unlock()

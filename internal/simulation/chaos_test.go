@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/pkg/tool"
 )
 
 // simulate runs the story that a seed stands for: users at work while things go wrong, and then peace.
@@ -21,8 +22,11 @@ func simulate(t *testing.T, seed uint64, trace bool) (world *World) {
 	if dice.IntN(2) == 0 {
 		options = lasting(options, dice)
 	}
+	options.Private = dice.IntN(3) == 0
 	Run(t, options, func(t *testing.T, w *World) {
-		world = w
+		if world = w; options.Private {
+			w.SetTools(fileTools(dice)...)
+		}
 		c := &chaos{World: w, dice: dice, replicas: 1 + dice.IntN(3)}
 		c.replenish()
 
@@ -37,13 +41,28 @@ func simulate(t *testing.T, seed uint64, trace bool) (world *World) {
 			u := &user{World: w, Lane: lanes[len(lanes)-1], name: "late", dice: w.Dice("late user")}
 			users.Go(u.branchOff)
 		}
-		c.rage(oneOf(dice, climates...))
+		climate := oneOf(dice, climates...)
+		if options.Private && dice.IntN(2) == 0 {
+			climate = append(slices.Clone(climate), diskFaults, diskFaults)
+		}
+		c.rage(climate)
 		users.Wait()
 		for _, lane := range lanes {
 			runQueued(w, lane)
 		}
 	})
 	return world
+}
+
+// fileTools always has one that changes files and must not be repeated.
+func fileTools(dice *rand.Rand) []tool.Spec {
+	tools := slices.Clone(specs)
+	for i := range tools {
+		if tools[i].Files = tool.ChangesFiles; tools[i].Name != Never {
+			tools[i].Files = oneOf(dice, tool.ChangesFiles, tool.ReadsFiles, "")
+		}
+	}
+	return tools
 }
 
 // chaos decides what goes wrong.
@@ -84,6 +103,13 @@ var (
 		func(c *chaos) { c.executor().Hurry() },
 		func(c *chaos) { c.trap(Claim, Ack, Take, Sign, Result, Park) },
 		func(c *chaos) { c.trap(Claim, Result) },
+	}
+	diskFaults = []func(*chaos){
+		func(c *chaos) { c.victim(Worker).LoseDisk() },
+		func(c *chaos) { c.victim(Worker).Kill() },
+		func(c *chaos) { c.victim(Worker).Drain() },
+		func(c *chaos) { c.victim(Worker).Freeze(effect.DefaultSilence + c.duration()) },
+		func(c *chaos) { c.victim(Worker).Cut(effect.DefaultSilence + c.duration()) },
 	}
 	storms = []func(*chaos){
 		func(c *chaos) { c.SetWeather(Weather{Loss: c.chance(), Double: c.chance(), Late: c.chance()}) },

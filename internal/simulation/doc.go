@@ -3,7 +3,7 @@
 // The owners ([harness.Own]), the executors ([effect.Executor]), the loop and the log
 // are the real ones. NATS is a model: messages that may be lost, doubled, late or
 // reordered, and work queues that deliver again. So are the leases and couriers of
-// package orchestrator, and a client's retries. The model and the tools follow a script.
+// package orchestrator, a client's retries, and the workers' disks. The model and the tools follow a script.
 //
 // A test gets a [World] from [Run], sends commands through a [Lane], and does harm
 // with [Process], [Weather] and [Trap]. Whatever it does, the World checks the

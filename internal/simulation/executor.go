@@ -14,10 +14,11 @@ const messageRoom = 960 << 10
 
 func (p *Process) runCall(msg delivery[*effect.Call]) {
 	call, l := msg.body, p.line(msg.key)
-	if !p.w.serves(call.Tool) {
+	t := l.scriptedTool(call)
+	if t.Files = p.w.fileUse(call.Tool); !p.w.serves(call.Tool) || p.w.options.Private && t.Files != "" && call.Stay == nil {
 		return
 	}
-	p.executor.RunCall(p.ctx, call, l.scriptedTool(call), func() {
+	p.executor.RunCall(p.ctx, call, t, func() {
 		l.send(Ack, msg.ack)
 		l.awake()
 	})

@@ -92,13 +92,16 @@ func (f fleet) Brief(context.Context, string, skills.Query) (*skills.Briefing, e
 // Dispatch forgets a call once it is acknowledged. JetStream drops a copy for a
 // while longer, but not across a restart, so only the claim may be relied on.
 func (f fleet) Dispatch(ctx context.Context, call *effect.Call) error {
-	w, key := f.w, f.w.attemptAt(call.Effect).name
+	w, key, pool := f.w, f.w.attemptAt(call.Effect).name, call.Pool
+	if call.Stay != nil {
+		pool = ownQueue(pool, call.Stay.Worker)
+	}
 	_, err := jetStream(ctx, f.line, Dispatch, func() (any, error) {
 		w.attempts[call.Effect].call = callOf(call.Args).Name
-		if w.calls[call.Pool] == nil {
-			w.calls[call.Pool] = newQueue(w, Worker, call.Pool, callAckWait, (*Process).runCall)
+		if w.calls[pool] == nil {
+			w.calls[pool] = newQueue(w, Worker, pool, callAckWait, (*Process).runCall)
 		}
-		w.calls[call.Pool].add(key, call)
+		w.calls[pool].add(key, call)
 		return nil, nil
 	})
 	return err
@@ -169,8 +172,6 @@ func (f fleet) SetTimer(ctx context.Context, session string, due time.Time) erro
 	})
 	return err
 }
-
-func (f fleet) Keeper(context.Context, string, string, string) string { return "" }
 
 func (f fleet) Dead(route string) bool {
 	f.awake()

@@ -27,6 +27,7 @@ func (w *World) judge() {
 		if !h.spoiled {
 			w.judgeLanes(id, h, executions)
 			w.judgeFacts(id, h)
+			w.judgeFiles(id, h)
 			w.judgeLog(id, h)
 		}
 	}

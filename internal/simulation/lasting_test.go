@@ -93,9 +93,14 @@ func (u *user) tend(name string, idle bool) harness.Command {
 	case luck%2 == 0:
 		cmd.Kind = harness.Compact
 	default:
-		cmd.Kind, cmd.Entry, cmd.Summarize = harness.Rewind, u.anyEntry(), u.dice.IntN(3) > 0
+		return u.rewind(name, u.dice.IntN(3) > 0)
 	}
 	return cmd
+}
+
+// rewind keeps the files on one lane always, and on the others never, since its events do not say which was asked for.
+func (u *user) rewind(name string, summarize bool) harness.Command {
+	return harness.Command{ID: name, Kind: harness.Rewind, Entry: u.anyEntry(), Summarize: summarize, KeepFiles: u.Name == "late"}
 }
 
 // anyEntry may be another lane's, between two results, or the place before every root.

@@ -70,7 +70,7 @@ func (w *World) StartOn(route string, roles ...Role) *Process {
 		}
 		p.ctx, p.stop = context.WithCancel(context.Background())
 		p.taking, p.stopTaking = context.WithCancel(p.ctx)
-		p.executor.Name, p.executor.Link = p.Name, link{p}
+		p.executor.Name, p.executor.Link, p.executor.Keeper = p.Name, link{p}, &keeper{Process: p, stays: map[string]*stay{}}
 		w.processes = append(w.processes, p)
 		w.tracef("%s starts", p.Name)
 	}
@@ -154,7 +154,7 @@ func (p *Process) connected() bool { return !p.cut.holds() && !p.w.outage.holds(
 // takes reports whether NATS would give the process work.
 func (p *Process) takes(role Role, route string) bool {
 	asking := !p.frozen.holds() || time.Since(p.frozen.from) < pullLife
-	return p.Role == role && (route == "" || route == p.route) && p.taking.Err() == nil && p.connected() && asking
+	return p.Role == role && (route == "" || route == p.route || route == ownQueue(p.route, p.Name)) && p.taking.Err() == nil && p.connected() && asking
 }
 
 // pick returns one of the processes that take some work, or nil. The lock must be held.

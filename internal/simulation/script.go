@@ -51,6 +51,15 @@ func (w *World) serves(name string) bool {
 	return read(w, func() bool { return slices.ContainsFunc(w.tools, func(s tool.Spec) bool { return s.Name == name }) })
 }
 
+func (w *World) fileUse(name string) (use tool.FileUse) {
+	w.locked(func() {
+		if i := slices.IndexFunc(w.tools, func(s tool.Spec) bool { return s.Name == name }); i >= 0 {
+			use = w.tools[i].Files
+		}
+	})
+	return use
+}
+
 // A Call is the arguments of a tool call. The tool shows "NAME is running" as
 // progress, and after Takes returns "NAME is done" and Padding more bytes.
 type Call struct {

@@ -24,6 +24,7 @@ func (c *tally) add(w *World) {
 		c.counts[string(kind)] += w.sent[kind]
 	}
 	for _, h := range w.histories {
+		c.addFiles(h)
 		for i := range h.events {
 			e := &h.events[i]
 			if e.Type == events.ApprovalAnswer && e.RootLane != "" {
@@ -52,12 +53,31 @@ func (c *tally) add(w *World) {
 	}
 }
 
+func (c *tally) addFiles(h *history) {
+	for _, v := range h.files.visits {
+		switch {
+		case v.lost != 0 && len(v.changes().without(h.files.may)) > 0:
+			c.counts["change lost"]++
+		case v.undone:
+			c.counts["change undone"]++
+		default:
+			c.counts["change"]++
+		}
+	}
+	for i := range h.events {
+		if e := &h.events[i]; e.Type == events.RewindEnd && e.FilesNumber > 0 {
+			c.counts["files rewound"]++
+		}
+	}
+}
+
 func (c *tally) requireAll(t *testing.T) {
 	for _, what := range []string{
 		"withdraw", "park", "takeover", "retry", "late_result", "waiting", "approval_answer", "interrupted", "completed", "failed", "aborted",
 		"threshold completed", "threshold failed", "overflow completed", "overflow failed", "manual completed", "manual failed",
 		"rewind completed", "rewind failed", "fact_update", "entry_add", "stopped",
 		"subagent completed", "subagent failed", "subagent aborted", "subagent stopped", "subagent approval", "subagent takeover",
+		"change", "change lost", "change undone", "files rewound",
 	} {
 		if c.counts[what] == 0 {
 			t.Errorf("no seed led to %s, so the simulation proves nothing about it", what)

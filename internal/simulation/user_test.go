@@ -46,6 +46,9 @@ func (u *user) work() {
 			time.Sleep(upTo(u.dice, 5*time.Second))
 			idle = !u.Status().Running
 		}
+		if u.options.Private && i > 0 && idle && u.dice.IntN(2) == 0 {
+			u.insist(u.rewind(name+"r", false))
+		}
 		u.insist(u.command(name, idle))
 	}
 }

@@ -45,13 +45,14 @@ type history struct {
 	writers  []*Process
 	attempts int
 	spoiled  bool
+	files    *accounts
 }
 
 func (w *World) history(id string) *history {
 	if w.histories[id] == nil {
 		w.histories[id] = &history{
 			log: session.New(&w.log, id), published: map[uint64]bool{}, aborts: map[string]bool{},
-			trails: map[string]*trail{}, stances: map[uint64][]stance{},
+			trails: map[string]*trail{}, stances: map[uint64][]stance{}, files: newAccounts(),
 		}
 	}
 	return w.histories[id]
@@ -93,7 +94,8 @@ type attempt struct {
 	// stored says that the result was confirmed or parked.
 	stored bool
 	// asks says that it is about a deferred reply, which is booked once however many fetch it.
-	asks bool
+	asks  bool
+	visit *visit
 }
 
 // attemptAt takes the lock.
@@ -124,6 +126,9 @@ func (w *World) sawStart(e *Execution) {
 	}
 	if e.By.Role == Gateway && a.task.overBudget {
 		w.failf("budget: %s was asked for when a budget above it was spent", e.Name)
+	}
+	if a.visit != nil {
+		w.sawVisit(e, a.visit)
 	}
 	if a.lane.parent != nil {
 		w.sawSubagentStart(e, a.lane)
@@ -165,6 +170,9 @@ func (w *World) sawCommit(by *Process, id string) {
 		h.writers = append(h.writers, by)
 	}
 	h.follow(h.log.Usage()[booked:], h.events[before:])
+	if w.options.Private {
+		w.followFiles(id, h, h.events[before:])
+	}
 	for _, lane := range w.lanes {
 		for _, o := range lane.orders {
 			if o.Kind == harness.Abort && lane.Session == id && !h.aborts[o.ID] && h.log.Registers[commandRegister+o.ID] != nil {

@@ -42,6 +42,8 @@ type Options struct {
 	Listed bool
 	// Cost is that of each attempt at a Turn that has none.
 	Cost *float64
+	// Private has workers keep private workspaces, for the tools that declare a use of files.
+	Private bool
 	// Trace logs every message and fault.
 	Trace bool
 }
@@ -75,6 +77,7 @@ type World struct {
 	parked    *queue[*parcel]
 	timers    *queue[timer]
 	claims    map[effect.Ref]effect.Claim
+	snapshots map[string]changes
 	// ended has the routes whose process is known to be gone.
 	ended map[string]bool
 
@@ -105,7 +108,7 @@ func Run(t *testing.T, options Options, story func(*testing.T, *World)) {
 			listeners: map[string][]*listener{}, calls: map[string]*queue[*effect.Call]{},
 			claims: map[effect.Ref]effect.Claim{}, ended: map[string]bool{}, scripts: map[string][]Turn{},
 			histories: map[string]*history{}, attempts: map[effect.Ref]*attempt{}, sent: map[Kind]int{}, tools: specs,
-			promises: map[string]*Promise{}, summaries: map[string]*summary{}, askers: map[string]int{},
+			promises: map[string]*Promise{}, summaries: map[string]*summary{}, askers: map[string]int{}, snapshots: map[string]changes{},
 		}
 		w.wakes = newQueue(w, Orchestrator, "", effect.DefaultLease, (*Process).own)
 		w.parked = newQueue(w, Orchestrator, "", 2*courierTimeout, (*Process).courier)
