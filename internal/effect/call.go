@@ -39,12 +39,14 @@ func (x *Executor) RunCall(ctx context.Context, call *Call, t *tool.Tool, decide
 	if call.expired() {
 		return
 	}
-	// The claim may have stood in silence for so long that the model has been told to look
-	// what the call did, and found nothing. An owner that still wants it dispatches it anew.
-	if longerThan(began, 2*j.heartbeat) {
-		j.cancel()
+	run := func(work context.Context, folder string) *Result {
+		// The claim and the restore may have stood in silence for so long that the model has been told to look
+		// what the call did, and found nothing. An owner that still wants it dispatches it anew, and the folder is then ready.
+		if longerThan(began, 2*j.heartbeat) {
+			return &Result{Cancelled: true}
+		}
+		return j.invoke(work, call, t, folder)
 	}
-	run := func(work context.Context, folder string) *Result { return j.invoke(work, call, t, folder) }
 	if call.Stay == nil {
 		j.deliver(ctx, run(j.work, ""))
 	} else {

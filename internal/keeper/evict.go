@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/snapshot"
-	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -22,8 +21,10 @@ const (
 	DefaultBudget = 20 << 30
 	// maxListed bounds the files of idle workspaces whose stamps are kept in memory. Without them, a call first has all files read.
 	maxListed = 100_000
-	// stayLife outlasts any result that an owner has yet to hear of, and whose snapshot only the stay knows.
-	stayLife = time.Hour
+	// listingLife is for how long they are kept at all.
+	listingLife = time.Hour
+	// stayLife outlasts any queued call. That names the snapshot of the time it was sent, and only the stay knows a later one.
+	stayLife = effect.StartWithin + time.Hour
 
 	// sizeFile spares each new process a walk through every place.
 	sizeFile = "size"
@@ -53,15 +54,27 @@ func (k *Keeper) shedListings() {
 	}
 }
 
+func (k *Keeper) shedStays(now time.Time) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for lot, s := range k.stays {
+		switch idle := now.Sub(s.used); {
+		case s.visitors > 0:
+		case idle > stayLife:
+			delete(k.stays, lot)
+		case idle > listingLife:
+			s.folder = nil
+		}
+	}
+}
+
 // Run keeps the disk within the budget until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {
 	for {
 		if err := k.evict(ctx); err != nil && ctx.Err() == nil {
 			k.Log.Warn("workspaces not evicted", "error", err)
 		}
-		k.mu.Lock()
-		maps.DeleteFunc(k.stays, func(_ wire.Lot, s *stay) bool { return s.visitors == 0 && time.Since(s.used) > stayLife })
-		k.mu.Unlock()
+		k.shedStays(time.Now())
 		select {
 		case <-time.After(k.Idle / 2):
 		case <-ctx.Done():

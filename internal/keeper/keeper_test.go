@@ -145,6 +145,15 @@ func TestDiskThatIsWipedUnderALivingWorkerIsNeverStoredAsEmpty(t *testing.T) {
 	visit(t, k, "s", 1, settled, wanting(t, "a"))
 }
 
+func TestCallThatWasQueuedForDaysFindsWhatWasSettledMeanwhile(t *testing.T) {
+	k := open(t, Config{})
+	visit(t, k, "s", 1, empty, writing(t, "a", ""))
+	k.shedStays(time.Now().Add(effect.StartWithin))
+	if result := visit(t, k, "s", 1, empty, wanting(t, "a")); result.Files.Number != 2 {
+		t.Errorf("its snapshot is number %d, want 2", result.Files.Number)
+	}
+}
+
 func TestFolderWithAUsersFilesIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.Mkdir(filepath.Join(dir, "project"), 0o755))

@@ -138,12 +138,11 @@ func (s *stay) store(life context.Context) (*session.Snapshot, error) {
 	if s.failure != nil {
 		return nil, s.failure
 	}
-	if s.place.note().Token != s.token {
-		// To go on would store an empty folder as the session's.
-		s.failure = fmt.Errorf("something has removed %s", s.place)
-		return nil, s.failure
-	}
 	tree, err := s.folder.Take(ctx, s.packs)
+	if s.place.note().Token != s.token {
+		// To go on would make the session's files whatever was left when they were listed.
+		err = fmt.Errorf("something has removed %s", s.place)
+	}
 	if s.failure = err; err != nil {
 		return nil, err
 	}

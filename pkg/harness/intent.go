@@ -225,7 +225,7 @@ func (o *owner) settleUnstarted(l *lane, in *intent) {
 	case in.Deferred != nil:
 		l.beginCancelling(in)
 	case in.kind() == effect.Tool && in.Lost > 0:
-		o.settle(l, in, interrupted(workerStopped, "", ""))
+		o.settle(l, in, interrupted(workerStopped, o.aftermath(l, in), ""))
 	default:
 		o.settle(l, in, &loop.Outcome{Err: loop.ErrNotStarted})
 	}

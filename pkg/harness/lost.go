@@ -50,9 +50,8 @@ func (o *owner) giveUp(l *lane, in *intent) {
 		o.unwanted = append(o.unwanted, in.ID)
 	}
 
-	var aftermath string
+	aftermath := o.aftermath(l, in)
 	if in.Keeper != "" && l.fileUse(in) != tool.ReadsFiles {
-		aftermath = lostChanges
 		o.endStay()
 	}
 

@@ -48,6 +48,14 @@ func (l *lane) fileUse(in *intent) tool.FileUse {
 	return spec.Files
 }
 
+// aftermath returns what the result of an interrupted call says about the files.
+func (o *owner) aftermath(l *lane, in *intent) string {
+	if l.fileUse(in) == tool.ChangesFiles && o.files() != nil {
+		return lostChanges
+	}
+	return ""
+}
+
 // keeperOf returns the worker for a call that needs a private workspace, or "" if its pool has none.
 func (o *owner) keeperOf(l *lane, in *intent) string {
 	if l.fileUse(in) == "" {
