@@ -3,6 +3,7 @@
 package fleettest
 
 import (
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -22,19 +23,18 @@ func (f *fleet) wantCleanExit(n *node) {
 func TestRollingRestartUnderLoadInterruptsNothing(t *testing.T) {
 	parallel(t)
 	f := busyFleet(t, startServer(t, shippedConfig), timers{silence: time.Hour}, 0)
-	var services []*node
+	var services, keepers []*node
 	for range 2 {
-		services = append(services, f.orchestrator().start(), f.gateway().start(), f.worker().start(), f.keeper().start())
+		services = append(services, f.orchestrator().start(), f.gateway().start(), f.worker().start())
+		keepers = append(keepers, f.keeper().start())
 	}
 	users := startLoad(f, 1, 16, 6, false)
-	for range 2 {
-		for _, n := range services {
-			before := users.runs()
-			testbed.Eventually(t, "more runs end", func() bool { return users.runs() > before+2 })
-			n.Signal(syscall.SIGTERM)
-			f.wantCleanExit(n)
-			n.start()
-		}
+	for _, n := range slices.Concat(services, keepers, services) {
+		before := users.runs()
+		testbed.Eventually(t, "more runs end", func() bool { return users.runs() > before+2 })
+		n.Signal(syscall.SIGTERM)
+		f.wantCleanExit(n)
+		n.start()
 	}
 	users.finish(testbed.Patience)
 	if v := users.judge(); v.Real != v.Started || v.Interrupted > 0 || users.seen[events.Retry] > 0 || users.seen[events.Takeover] == 0 {

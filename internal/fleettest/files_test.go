@@ -79,7 +79,9 @@ func TestFilesLeaveADrainedWorkerOnlyAfterItsLastCall(t *testing.T) {
 			t.Errorf("the other lane's call finds %q, want the last change on the drained worker", e.Result.Text())
 		}
 	}
-	f.wantRealResult("private")
+	if result := f.finished("private", "done").results()[0]; result.IsError {
+		t.Errorf("the call on the drained worker gives %q", result.Text())
+	}
 	f.wantCleanExit(drained)
 }
 

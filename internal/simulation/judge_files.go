@@ -99,7 +99,7 @@ func (w *World) followFiles(id string, h *history, stored []events.Event) {
 		}
 	}
 	for _, entry := range h.log.Entries() {
-		if _, known := a.byEntry[entry.ID]; !known && entry.Type != session.EntryLateResult {
+		if _, known := a.byEntry[entry.ID]; !known {
 			w.sawEntry(h, entry.ID) // Some have no event.
 		}
 	}
@@ -126,6 +126,10 @@ func (w *World) keepsFiles(id, lane, target string) bool {
 }
 
 func (w *World) sawEntry(h *history, id string) {
+	if entry := h.log.Entry(id); entry.Type == session.EntryLateResult {
+		h.files.byEntry[id] = h.files.byEntry[entry.ParentID] // It hangs beside the transcript.
+		return
+	}
 	h.files.byEntry[id] = h.files.account
 	branch, _ := h.log.Context(context.Background(), id) // The log has checked that each entry has its parent.
 	w.compare("those of a new entry", w.folderOf(session.FilesOf(branch)), h.files.account)
