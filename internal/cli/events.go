@@ -102,6 +102,8 @@ func (w *watcher) untilSignal(cmd *cobra.Command, d *deployment) (err error) {
 		}
 	}
 	switch cursor := *w.cursor.Load(); {
+	case errors.Is(err, client.ErrBadCursor) && w.from == "":
+		return command.Usage(err)
 	case errors.Is(err, client.ErrBadCursor):
 		return command.Usage(fmt.Errorf("--from: %w, or from start or now", err))
 	case ctx.Err() == nil && !errors.Is(err, syscall.EPIPE):
@@ -157,7 +159,7 @@ func (w *watcher) watch(ctx context.Context, d *deployment, out io.Writer) error
 	err := d.Retry(ctx, func(ctx context.Context) error {
 		for u, err := range w.updates(ctx, d) {
 			switch {
-			case errors.Is(err, client.ErrBadCursor):
+			case errors.Is(err, client.ErrBadCursor), errors.Is(err, session.ErrDamaged), errors.Is(err, session.ErrNewerFormat):
 				final = err
 			case err != nil:
 				return err

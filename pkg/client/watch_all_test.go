@@ -10,12 +10,14 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/llm/llmtest"
+	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -217,6 +219,44 @@ func TestWatchAllRefusesACursorFromElsewhere(t *testing.T) {
 				t.Errorf("cursor %q gives %v", cursor, err)
 			}
 			break
+		}
+	}
+}
+
+// rollBack leaves a session as a restore would, whose backup had the log up to a position.
+func (f *fleet) rollBack(id string, to session.Position) {
+	log, err := wire.New(f.dial()).JS.Stream(f.ctx, wire.LogStream)
+	f.must(err)
+	for record, err := range f.Store().Read(f.ctx, id, to) {
+		f.must(err)
+		f.must(log.DeleteMsg(f.ctx, uint64(record.Position)))
+	}
+	f.must(f.Store().SetCheckpoint(f.ctx, id, nil))
+}
+
+func TestWatchThatOutlivesARestoreEndsWithABadCursorAndClaimsNoDamage(t *testing.T) {
+	t.Parallel()
+	f := bareFleet(t, testbed.Server(t).ClientURL(), getting, returning("value"))
+	ask := func() {
+		o := f.orchestrate(loop.Hooks{})
+		f.ask("s")
+		f.must(o.Shutdown(f.ctx))
+	}
+	ask()
+	backup, err := f.Store().Last(f.ctx, "s")
+	f.must(err)
+	for name, watch := range map[string]iter.Seq2[client.Update, error]{
+		"one": f.Watch(f.ctx, "s", client.FromStart), "all": f.WatchAll(f.ctx, client.FromStart),
+	} {
+		ask()
+		last := uint64(len(f.stored("s")))
+		for u, err := range watch {
+			if u.Sequence == last {
+				f.rollBack("s", backup)
+				ask()
+			} else if err != nil && !errors.Is(err, client.ErrBadCursor) {
+				t.Errorf("the watch of %s ended with %v", name, err)
+			}
 		}
 	}
 }

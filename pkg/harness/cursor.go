@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/events"
+	"github.com/pinion/pinion/pkg/session"
 )
 
 // A Cursor is a watcher's place in a session, down to the byte of a reply that is being streamed.
@@ -112,4 +114,16 @@ func (p *place) take(e *events.Event) bool {
 		*text, e.Offset, end.Offset = (*text)[had:], e.Offset+had, offset
 	}
 	return true
+}
+
+// rolledBack returns an [ErrBadCursor] if a log that a watcher found damaged is sound from its start.
+// What the watcher had read before is then no longer in it.
+func rolledBack(ctx context.Context, store session.Store, id string) error {
+	log := session.New(store, id)
+	for _, err := range log.ReadCommits(ctx) {
+		if log.DropEntries(); err != nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("the log of session %s is no longer the one that was being watched, as after a restore: %w", id, ErrBadCursor)
 }

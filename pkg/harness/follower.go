@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -174,9 +175,12 @@ func (f *follower) readLog(ctx context.Context) error {
 	f.current, f.cutShort = false, false
 	size := 0
 	for c, err := range f.log.ReadCommits(ctx) {
-		if errors.Is(err, session.ErrDamaged) || errors.Is(err, session.ErrNewerFormat) {
+		switch {
+		case errors.Is(err, session.ErrDamaged):
+			return cmp.Or(rolledBack(ctx, f.transport.Store(), f.id), err)
+		case errors.Is(err, session.ErrNewerFormat):
 			return err
-		} else if err != nil {
+		case err != nil:
 			return ctx.Err()
 		}
 		f.log.DropEntries()

@@ -69,9 +69,15 @@ func (o *overseer) eventsOf(ctx context.Context, s *overseen, p *Posting) (list 
 		o.past.end = before
 		return nil, err
 	case !s.broken:
-		if s.broken = true; !o.past.lacks(ctx, p) {
-			o.damaged(err)
+		// This comes first, since a deletion also leaves a sound log, but without the record.
+		stale := rolledBack(ctx, o.past.Store, s.id)
+		if s.broken = true; o.past.lacks(ctx, p) {
+			break
 		}
+		if stale != nil {
+			return nil, stale
+		}
+		o.damaged(err)
 	}
 	return list, nil
 }

@@ -134,7 +134,7 @@ func (o *overseer) run(ctx context.Context) error {
 			}
 		}
 		switch {
-		case errors.Is(err, errLeft), errors.Is(err, session.ErrNewerFormat):
+		case errors.Is(err, errLeft), errors.Is(err, session.ErrNewerFormat), errors.Is(err, ErrBadCursor):
 			return err
 		case ctx.Err() != nil:
 			return ctx.Err()
