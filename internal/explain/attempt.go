@@ -51,7 +51,7 @@ func (q *inquiry) describeCall(t *track, s *stay, w *Wait) error {
 		w.Process = seen.Executor
 	}
 	// An owner hears of a start only with the first report, and the claim is there before that.
-	if q.now != nil && w.Process == "" {
+	if q.now != nil && !q.now.bare && w.Process == "" {
 		claim, err := q.now.conn.Claimed(q.ctx, effect.Ref{Session: q.Session, ID: effect.ID(s.EffectID)})
 		if err != nil {
 			return err

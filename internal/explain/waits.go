@@ -86,7 +86,7 @@ func (q *inquiry) absence(waits []Wait, commanded bool) *Wait {
 			Advice: "Carry on with: " + q.command("resume"),
 		}
 	case q.now.sight != nil:
-	case needsOwner && (q.now.wake != nil || slices.ContainsFunc(waits, func(w Wait) bool { return !w.Until.IsZero() })):
+	case needsOwner && (q.now.wake != nil || q.now.bare || slices.ContainsFunc(waits, func(w Wait) bool { return !w.Until.IsZero() })):
 		return &Wait{
 			Kind: NoOrchestrator, Since: last, Process: q.open.orchestrator, Advice: start,
 			What: "No orchestrator answers for the session, so the run cannot go on. What is under way keeps its result until one does.",

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/pinion/pinion/internal/explain"
 	"github.com/pinion/pinion/internal/status"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
@@ -91,6 +92,10 @@ func TestRestoredDeploymentResumesItsSessionsAndRepeatsNoCall(t *testing.T) {
 	for _, b := range backups {
 		f.restore(b)
 	}
+	early, err := explain.Explain(f.patience(), explain.Options{Session: "running", Store: f.client.Store(), Conn: f.dial("client")})
+	if f.must(err); early.Waits[0].Kind != explain.NoOrchestrator {
+		t.Errorf("before any orchestrator has started, a run is explained as %s", toJSON(early.Waits))
+	}
 	f.orchestrator().start()
 	f.gateway().start()
 	f.worker().start()
@@ -102,7 +107,7 @@ func TestRestoredDeploymentResumesItsSessionsAndRepeatsNoCall(t *testing.T) {
 		f.wantStarts(id, 1)
 	}
 	f.open("asking")
-	_, err := f.client.Session("asking").Approve(f.patience(), "")
+	_, err = f.client.Session("asking").Approve(f.patience(), "")
 	f.must(err)
 	f.wantRealResult("asking")
 	f.ask("idle", "again")
