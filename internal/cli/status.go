@@ -90,7 +90,7 @@ func printStatus(cmd *cobra.Command, r *status.Report) (err error) {
 		services = append(services, []string{s.Kind, s.Process, time.Since(s.Started).Round(time.Second).String()})
 	}
 	for _, p := range r.Pools {
-		pools = append(pools, []string{p.Name, fmt.Sprint(p.Queued), strconv.Itoa(p.Waiting), strconv.Itoa(len(p.Workers)), strings.Join(p.Workers, " ")})
+		pools = append(pools, []string{p.Name, strconv.Itoa(p.Queued), strconv.Itoa(p.Waiting), strconv.Itoa(len(p.Workers)), strings.Join(p.Workers, " ")})
 	}
 	for _, s := range r.Streams {
 		streams = append(streams, []string{s.Name, fmt.Sprint(s.Messages), humanize.IBytes(s.Bytes) + when(s.Memory, " in memory"), strconv.Itoa(s.Replicas)})

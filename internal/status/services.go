@@ -28,7 +28,7 @@ type Pool struct {
 	Name    string   `json:"name"`
 	Workers []string `json:"workers"`
 	// Queued counts the calls that no worker has taken.
-	Queued uint64 `json:"queued"`
+	Queued int `json:"queued"`
 	// Waiting counts the sessions that have found it without a worker. A run makes no call before it knows its tools.
 	Waiting int `json:"waitingSessions"`
 }

@@ -69,7 +69,11 @@ func TestCarelessDeploymentIsWarnedOfEachThing(t *testing.T) {
 	defer w.Shutdown(context.Background()) //nolint:errcheck // As above.
 	conn := wire.New(nc)
 	for i := range 3 {
-		must(t, conn.Dispatch(t.Context(), &effect.Call{Effect: effect.Ref{Session: "s", ID: effect.NewID(1)}, Pool: "idle", Tool: fmt.Sprint("t", i%2)}))
+		call := &effect.Call{Effect: effect.Ref{Session: "s", ID: effect.NewID(1)}, Pool: "idle", Tool: fmt.Sprint("t", i%2)}
+		if i == 0 {
+			call.Stay = &effect.Stay{Worker: "w"} // A call for one worker counts for its pool.
+		}
+		must(t, conn.Dispatch(t.Context(), call))
 	}
 	for name, change := range map[string]func(*jetstream.StreamConfig){
 		wire.LogStream:  func(c *jetstream.StreamConfig) { c.MaxAge = 1000 * time.Hour },

@@ -41,11 +41,6 @@ func (c *Conn) Expected(ctx context.Context, stream, subject string) (*Stored, e
 	}
 }
 
-// Next returns the first message on a subject that follows the sequence after, or nil.
-func (c *Conn) Next(ctx context.Context, stream, subject string, after uint64) (*Stored, error) {
-	return askLeader[Stored](ctx, c, stream, nextQuery(subject, after))
-}
-
 func nextQuery(subject string, after uint64) map[string]any {
 	return map[string]any{"next_by_subj": subject, "seq": after + 1}
 }

@@ -27,14 +27,14 @@ type Surveyed struct {
 type Survey struct {
 	Streams []Surveyed
 	// Calls counts, by pool, those that no worker has taken.
-	Calls map[string]uint64
+	Calls map[string]int
 	// Awake counts the sessions that have or need an owner. Parked results and Timers wait for one.
 	Awake, Parked, Timers uint64
 }
 
 // Survey needs no right but to ask about a stream by its name.
 func (c *Conn) Survey(ctx context.Context) (*Survey, error) {
-	s := &Survey{Calls: map[string]uint64{}}
+	s := new(Survey)
 	for _, config := range append(streams(), jetstream.StreamConfig{Name: "KV_" + RegistersBucket}) {
 		s.Streams = append(s.Streams, Surveyed{Wanted: config, Vital: slices.Contains(vitalStreams, config.Name)})
 	}
@@ -57,8 +57,9 @@ func (c *Conn) Survey(ctx context.Context) (*Survey, error) {
 		case parkedStream(effect.Tool), parkedStream(effect.Model):
 			s.Parked += state.Msgs
 		case callsStream:
-			for subject, count := range state.Subjects {
-				s.Calls[poolOfCall(subject)] += count
+			var err error
+			if s.Calls, err = c.QueuedCalls(ctx); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -70,13 +71,9 @@ func (s *Surveyed) look(ctx context.Context, c *Conn) error {
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil
-	case err == nil && s.Wanted.Name == callsStream:
-		s.Info, err = stream.Info(ctx, jetstream.WithSubjectFilter(callSubject("*", "*")))
-	case err == nil:
-		s.Info = stream.CachedInfo()
-	}
-	if err != nil {
+	case err != nil:
 		return fmt.Errorf("ask about stream %s: %w", s.Wanted.Name, err)
 	}
+	s.Info = stream.CachedInfo()
 	return nil
 }
