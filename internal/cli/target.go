@@ -65,7 +65,11 @@ func (t *target) line(verb string, args ...string) string {
 
 // toolFlagsOf returns the flags of this command line that shape its tools, which no session remembers.
 func toolFlagsOf(flags *pflag.FlagSet) (line string) {
-	for _, name := range toolbox.Flags {
+	names := toolbox.Flags
+	if url := flags.Lookup("nats"); url == nil || url.Value.String() == "" { // On a fleet these are only for an upload.
+		names = slices.Concat(names, toolbox.SnapshotFlags)
+	}
+	for _, name := range names {
 		if !flags.Changed(name) {
 			continue
 		}

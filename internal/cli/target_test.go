@@ -14,6 +14,8 @@ func TestHintsFindTheSameSessionAndHoldNoPassword(t *testing.T) {
 		{"s", []string{"--data", "it's here", "--lane", "side"}, `pinion resume s --lane side --data 'it'\''s here'`},
 		{"s", []string{"--nats", "nats://me:secret@127.0.0.1"}, "pinion resume s --nats URL"},
 		{"s", []string{"--nats-user", "me", "--nats-password", "secret", "--nats-token", "secret"}, "pinion resume s --nats-user me"},
+		{"s", []string{"--leave-out", "!.env"}, "pinion resume s --leave-out='!.env'"},
+		{"s", []string{"--leave-out", "x", "--nats", "nats://127.0.0.1"}, "pinion resume s --nats nats://127.0.0.1"},
 		{"-s", []string{"--lane", "side"}, "pinion resume --lane side -- -s"},
 	} {
 		cmd, _, err := Root().Find([]string{"resume"})
