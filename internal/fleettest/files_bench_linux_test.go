@@ -21,12 +21,12 @@ func (f *fleet) timed(id string, cmd client.Command) (call, rest time.Duration) 
 	var started time.Time
 	began := time.Now()
 	for e, err := range f.client.Session(id).Run(f.Context(), cmd) {
-		switch f.must(err); {
-		case e.Type == events.Warning:
+		switch f.must(err); e.Type {
+		case events.Warning:
 			f.Errorf("session %s warns: %s", id, e.Reason)
-		case e.Type == events.ToolExecutionStart:
+		case events.ToolExecutionStart:
 			started = time.Now()
-		case e.Type == events.ToolExecutionEnd:
+		case events.ToolExecutionEnd:
 			if call = time.Since(started); e.IsError {
 				f.Fatalf("a call in session %s fails: %s", id, e.Result.Text())
 			}
