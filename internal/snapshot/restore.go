@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -157,7 +158,7 @@ func (r *restoring) sweep(ctx context.Context) error {
 	for r.strays {
 		r.strays = false
 		s := scan{previous: r.state, omit: func(Omission) {}, visit: func(e Entry, _ stamp) error {
-			if r.tree.Find(e.Path) != nil {
+			if r.tree.Find(e.Path) != nil || e.Size > 0 && isUnreadable(r.top, e.Path) {
 				return nil
 			}
 			if _, name := split(e.Path); name == ".gitignore" || name == ignoreFile || isInGit(e.Path) {
@@ -173,4 +174,13 @@ func (r *restoring) sweep(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// isUnreadable is what a scan cannot tell: a Take leaves such a file out only once it has tried to open it.
+func isUnreadable(top *os.Root, path string) bool {
+	file, _, err := openFile(top, path)
+	if err == nil {
+		release(file)
+	}
+	return errors.Is(err, fs.ErrPermission)
 }

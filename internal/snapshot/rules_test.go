@@ -166,6 +166,15 @@ func TestUnreadableFilesAreLeftOut(t *testing.T) {
 	wantLeftOut(t, f, st.NewStore(), reasons{"file": unreadable, "shut/": unreadable, "names/": unreadable})
 }
 
+func TestRestoreCanKeepUnreadableFiles(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("root reads everything; TestAsAnOrdinaryUser runs this")
+	}
+	f, store := folder(t, st.Files{"file": {Data: "x"}}), st.NewStore()
+	must(t, f.Restore(t.Context(), store, take(t, f, store), true))
+	wantLeftOut(t, f, store, reasons{"file": snapshot.ReasonUnreadable})
+}
+
 func TestOmissionsAreCountedPastTheFirstHundred(t *testing.T) {
 	t.Parallel()
 	f := folder(t, numbered(150))
