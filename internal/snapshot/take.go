@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -93,8 +94,18 @@ func (t *taking) omit(o Omission) {
 	}
 	if t.tree.LeftOutCount++; len(t.tree.LeftOut) < maxOmissions {
 		t.tree.LeftOut = append(t.tree.LeftOut, o)
+	} else if !o.byPattern() {
+		// An earlier snapshot may have this one, and a patch would take it for removed if it were not named.
+		for i, named := range slices.Backward(t.tree.LeftOut) {
+			if named.byPattern() {
+				t.tree.LeftOut = append(slices.Delete(t.tree.LeftOut, i, i+1), o)
+				break
+			}
+		}
 	}
 }
+
+func (o Omission) byPattern() bool { return o.Reason == ReasonCache || o.Reason == ReasonIgnored }
 
 // storeFiles reads the files that may have changed, and drops those that it cannot read.
 func (t *taking) storeFiles(p *packer, top *os.Root) error {

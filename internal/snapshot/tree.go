@@ -23,7 +23,7 @@ type Tree struct {
 	Entries []Entry
 	// Bytes is the size of all files.
 	Bytes int64
-	// LeftOut has the first hundred of the LeftOutCount things that the snapshot lacks.
+	// LeftOut has up to a hundred of the LeftOutCount things that the snapshot lacks. Those that a pattern names give way to others.
 	LeftOut      []Omission
 	LeftOutCount int
 

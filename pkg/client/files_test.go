@@ -246,3 +246,17 @@ func TestPrivateFilesNeverMeetASharedFolder(t *testing.T) {
 		}
 	}
 }
+
+func TestDiffKeepsAFileThatHasOutgrownTheLimitBehindManyIgnoredOnes(t *testing.T) {
+	f := keepingFleet(t)
+	f.keeper(worker.Workspaces{Dir: t.TempDir(), MaxFile: 100, LeaveOut: []string{"*.o"}})
+	s := f.Session("s")
+	f.want(s, "bash echo small >z", "")
+	before := *f.status(s).Files
+	f.want(s, "bash touch $(seq -f %g.o 150); seq 999 >z", "")
+	diff, err := f.Diff(f.ctx, before, *f.status(s).Files)
+	if f.must(err); len(diff.Changes) > 0 {
+		t.Errorf("the changes are %v", diff.Changes)
+	}
+	wantText(t, strings.Join(diff.LeftOut, "\n"), "z (too large)")
+}

@@ -37,7 +37,7 @@ type Contents struct {
 	// Entries counts its files, folders and links, and Bytes is their size.
 	Entries int   `json:"entries"`
 	Bytes   int64 `json:"bytes"`
-	// LeftOut names the first hundred of the LeftOutCount things that it lacks, each with the reason.
+	// LeftOut names up to a hundred of the LeftOutCount things that it lacks, each with the reason.
 	LeftOut      []string `json:"leftOut,omitempty"`
 	LeftOutCount int      `json:"leftOutCount,omitempty"`
 }
