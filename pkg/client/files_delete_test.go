@@ -13,6 +13,7 @@ import (
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/harness"
+	"github.com/pinion/pinion/pkg/worker"
 )
 
 // noise writes a megabyte that does not compress, and its checksum.
@@ -32,6 +33,14 @@ func (f *fleet) wantMegabytes(want uint64) {
 func (f *fleet) remove(id string) {
 	f.t.Helper()
 	f.must(harness.Delete(f.ctx, f.Store(), id))
+}
+
+func (f *fleet) awaitNoCopy(disk worker.Workspaces, id string) {
+	f.t.Helper()
+	testbed.Eventually(f.t, "the worker removes its copy", func() bool {
+		_, err := os.Stat(filepath.Join(disk.Dir, id))
+		return err != nil
+	})
 }
 
 func TestForksShareStorageAndDeletionFreesOnlyWhatNoneUses(t *testing.T) {
@@ -54,10 +63,7 @@ func TestForksShareStorageAndDeletionFreesOnlyWhatNoneUses(t *testing.T) {
 
 	f.remove("s")
 	f.wantMegabytes(2)
-	testbed.Eventually(t, "the worker removes its copy", func() bool {
-		_, err := os.Stat(filepath.Join(disk.Dir, "s"))
-		return err != nil
-	})
+	f.awaitNoCopy(disk, "s")
 	if err := harness.Delete(f.ctx, f.Store(), "s"); !errors.Is(err, client.ErrNotFound) {
 		t.Errorf("deleting it again gives %v", err)
 	}
@@ -141,4 +147,30 @@ func TestDeletionRacesWithForksAndWriters(t *testing.T) {
 	racing.Wait()
 	f.must(errors.Join(errs...))
 	f.wantMegabytes(0)
+}
+
+func TestDiscardedUploadLeavesTheWorkspaceOfItsSessionAlone(t *testing.T) {
+	f := keepingFleet(t)
+	disk := f.disk()
+	f.keeper(disk)
+	s := f.Session("s")
+	f.want(s, "bash mkdir node_modules; echo kept >node_modules/m", "")
+	f.want(f.Session("other"), "bash touch a", "")
+	upload, err := f.Upload(f.ctx, "s", f.folder(map[string]string{"a": "1"}), client.UploadRules{})
+	f.must(err)
+	upload.Discard(f.ctx)
+
+	// A worker hears of deletions in order.
+	f.remove("other")
+	f.awaitNoCopy(disk, "other")
+	f.want(s, "look cat node_modules/m", "kept")
+}
+
+func TestDeletionRemovesAWorkspaceThatWasNeverStored(t *testing.T) {
+	f := keepingFleet(t)
+	disk := f.disk()
+	f.keeper(disk)
+	f.want(f.Session("s"), "look ls", "")
+	f.remove("s")
+	f.awaitNoCopy(disk, "s")
 }

@@ -47,6 +47,9 @@ func tryDelete(ctx context.Context, store session.Store, id string) error {
 			return err
 		}
 	}
+	if keeps {
+		keeper.DropCopies(id)
+	}
 	if len(lots) == 0 {
 		return absent
 	}

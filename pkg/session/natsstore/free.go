@@ -17,9 +17,12 @@ func (s *Store) FreeLots(ctx context.Context, id string, lots []string) (err err
 	if err != nil {
 		return fmt.Errorf("free the files of session %s: %w", id, err)
 	}
-	// A worker that misses this keeps its copy until it evicts it.
-	s.conn.Tell(wire.ForgetSubject, wire.Seal(&wire.Forget{Session: id}))
 	return nil
+}
+
+// DropCopies implements [session.FileStore]. A worker that misses it keeps its copy until it evicts it.
+func (s *Store) DropCopies(id string) {
+	s.conn.Tell(wire.ForgetSubject, wire.Seal(&wire.Forget{Session: id}))
 }
 
 func (s *Store) freeLot(ctx context.Context, lot wire.Lot) error {
