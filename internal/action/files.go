@@ -20,6 +20,11 @@ func (d *Deployment) FilesAt(ctx context.Context, id, name string) (session.Snap
 	return Read(ctx, d, func(ctx context.Context) (session.Snapshot, error) { return lane.Files(ctx, entry) })
 }
 
+// SeedOf returns what a session's workspace began as.
+func (d *Deployment) SeedOf(ctx context.Context, id string) (session.Snapshot, error) {
+	return Read(ctx, d, func(ctx context.Context) (session.Snapshot, error) { return d.Session(id).Files(ctx, "") })
+}
+
 // DiffOf compares the files of two named entries: by default what the workspace began as, and what it is now.
 func (d *Deployment) DiffOf(ctx context.Context, id, from, to string) (*client.Diff, error) {
 	after, err := d.FilesAt(ctx, id, to)
@@ -28,7 +33,7 @@ func (d *Deployment) DiffOf(ctx context.Context, id, from, to string) (*client.D
 	}
 	var before session.Snapshot
 	if from == "" { // An entry may have the label "start".
-		before, err = Read(ctx, d, func(ctx context.Context) (session.Snapshot, error) { return d.Session(id).Files(ctx, "") })
+		before, err = d.SeedOf(ctx, id)
 	} else {
 		before, err = d.FilesAt(ctx, id, from)
 	}

@@ -3,11 +3,13 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/pkg/client"
+	"github.com/pinion/pinion/pkg/session"
 )
 
 func (a *app) checkoutCommand() *cobra.Command {
@@ -45,7 +47,8 @@ the changes into a folder of your own, use diff.`,
 			if err != nil {
 				return err
 			}
-			if cmd.PrintErr(asLines("Wrote " + describeContents(&contents))); asJSON {
+			cmd.PrintErr(asLines("Wrote " + describeContents(&contents)))
+			if warnOfGit(cmd, d, t.session, files); asJSON {
 				return printJSON(cmd, []client.Contents{contents})
 			}
 			return nil
@@ -54,4 +57,18 @@ the changes into a folder of your own, use diff.`,
 	cmd.Flags().StringVar(&at, "at", "", "id or label of the `entry` whose files to write, or start (default what the workspace is now)")
 	jsonFlag(cmd, &asJSON, "the totals")
 	return cmd
+}
+
+// warnOfGit speaks up because many a shell prompt runs git on entering a folder, outside any sandbox.
+func warnOfGit(cmd *cobra.Command, d *deployment, id string, files session.Snapshot) {
+	var diff *client.Diff
+	seed, err := d.SeedOf(cmd.Context(), id)
+	if err == nil {
+		diff, err = d.Diff(cmd.Context(), seed, files)
+	}
+	if err != nil {
+		cmd.PrintErr(asLines(fmt.Sprintf("Cannot tell whether the session has written hooks or settings of git: %v.", err)))
+	} else if paths := diff.GitControls(); len(paths) > 0 {
+		cmd.PrintErr(asLines("The session has written files that decide what git runs, so read them before you run git there: " + nameSome(paths, len(paths)) + "."))
+	}
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/pinion/pinion/pkg/client"
 )
 
-// maxLeftOut bounds the things that a notice names.
-const maxLeftOut = 5
+// maxNamedFiles bounds the things that a notice names.
+const maxNamedFiles = 5
 
 func (r *runner) checkUpload(cmd *cobra.Command) error {
 	if !cmd.Flags().Changed("upload") {
@@ -67,7 +67,11 @@ func describeContents(c *client.Contents) string {
 }
 
 func describeLeftOut(known []string, count int) string {
-	named := known[:min(len(known), maxLeftOut)]
+	return "Left out: " + nameSome(known, count) + "."
+}
+
+func nameSome(known []string, count int) string {
+	named := known[:min(len(known), maxNamedFiles)]
 	more := count - len(named)
-	return "Left out: " + oneLine(strings.Join(named, ", "), 1000) + when(more > 0, fmt.Sprintf(", and %d more", more)) + "."
+	return oneLine(strings.Join(named, ", "), 1000) + when(more > 0, fmt.Sprintf(", and %d more", more))
 }

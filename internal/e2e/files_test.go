@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pinion/pinion/internal/explain"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/llm/llmtest"
@@ -40,8 +41,8 @@ func keeping(t *testing.T, onFleet bool) (_ *site, disk string) {
 	return s, disk
 }
 
-func (s *site) keeper(disk string) *testbed.Process {
-	p := testbed.Start(s.t, testbed.Command{Path: testbed.Program(s.t, "toolworker"), Args: []string{"--nats", s.url, "--workspaces", disk}})
+func (s *site) keeper(disk string, more ...string) *testbed.Process {
+	p := testbed.Start(s.t, testbed.Command{Path: testbed.Program(s.t, "toolworker"), Args: append([]string{"--nats", s.url, "--workspaces", disk}, more...)})
 	p.Await("ready")
 	return p
 }
@@ -199,6 +200,36 @@ func TestDiffDoesNotRemoveAFileThatHasOutgrownTheLimit(t *testing.T) {
 	out := s.pinion(0, "diff", "s")
 	equal(t, "the patch", out.stdout, "")
 	contains(t, out.stderr, "Left out: data")
+}
+
+func TestCheckoutNamesTheHooksAndSettingsOfGitThatTheSessionWrote(t *testing.T) {
+	begin(t)
+	s, _ := keeping(t, false)
+	s.shell("git init -q; mkdir -p .git/hooks; echo true > .git/hooks/pre-push; touch a; "+commit+"first", "")
+	s.do("s", "git branch config; touch config; "+commit+"second", "--upload", ".")
+	lacks(t, s.pinion(0, "checkout", "s", "plain").stderr, "git")
+	s.do("s", "git init -q inner; mkdir -p inner/.git/hooks other; echo true > inner/.git/hooks/post-checkout; echo gitdir: .. > other/.git")
+	contains(t, s.pinion(0, "checkout", "s", "hooked").stderr, "before you run git there: inner/.git/config, inner/.git/hooks/post-checkout, other/.git.")
+}
+
+func TestExplainNamesTheWaitsForAPrivateWorkspace(t *testing.T) {
+	begin(t)
+	s, disk := remote(t, obeying), t.TempDir()
+	s.launch("nats-server", "orchestrator", "llmgateway")
+	s.keeper(disk, "--slots", "1")
+	s.keeper(t.TempDir(), "--pool", "gpu")
+	holds := s.start("run", "--session", "s", "touch unsettled; until [ -e gate ]; do sleep 0.02; done; echo settled > a")
+	awaitHang(t, disk)
+	queued := s.start("run", "--session", "other", "true")
+	moves := s.start("run", "--session", "s", "--lane", "side", "--pool", "gpu", "cat a")
+	moves.Await("have to move")
+	contains(t, s.pinion(0, "explain", "s", "--lane", "side").stdout, "is waiting", "have to move to another worker", "it starts when they have ended")
+	s.explained("other", waits(explain.WorkersBusy), "has a free slot", "another would not help it")
+
+	must(t, os.WriteFile(filepath.Join(disk, "s", "files", "gate"), nil, 0o644))
+	finish(t, holds, 0)
+	finish(t, queued, 0)
+	contains(t, finish(t, moves, 0).stdout, "settled")
 }
 
 func TestMistakesWithPrivateWorkspaces(t *testing.T) {

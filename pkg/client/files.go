@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -64,6 +65,24 @@ func (c *Client) Diff(ctx context.Context, from, to session.Snapshot) (_ *Diff, 
 func (d *Diff) WritePatch(ctx context.Context, w io.Writer) error {
 	return patch.Write(ctx, w, d.source, d.from, d.to)
 }
+
+// GitControls names the hooks and settings of git that are new or changed, which no patch has.
+// They decide what git runs in a checkout.
+func (d *Diff) GitControls() (paths []string) {
+	for i := range d.to.Entries {
+		e := &d.to.Entries[i]
+		if e.Mode.IsDir() || !gitControl.MatchString(e.Path) || strings.HasSuffix(e.Path, ".sample") {
+			continue
+		}
+		if was := d.from.Find(e.Path); was == nil || was.Mode != e.Mode || !was.SameContent(e) {
+			paths = append(paths, e.Path)
+		}
+	}
+	return paths
+}
+
+// gitControl matches a .git that points elsewhere too, and what submodules and worktrees have within a .git.
+var gitControl = regexp.MustCompile(`(?is)(^|/)\.git(/((modules|worktrees)/.+/)?(config|config\.worktree|commondir|hooks(/.+)?))?$`)
 
 // Checkout writes a snapshot's files to a folder that is new or empty. It fails with [ErrNotEmpty] for any other.
 func (c *Client) Checkout(ctx context.Context, files session.Snapshot, dir string) (Contents, error) {
