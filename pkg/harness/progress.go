@@ -18,8 +18,8 @@ const (
 func (o *owner) onProgress(l *lane, in *intent, p *effect.Progress) error {
 	if in.kind() == effect.Model && (p.Delta == nil || l.op.Summary != nil) {
 		return nil
-	} else if in.kind() == effect.Tool {
-		p.Delta = nil
+	} else if in.kind() == effect.Tool && p.Delta != nil {
+		p = &effect.Progress{Text: p.Text, Offset: p.Offset, Again: p.Again} // A worker cannot speak for a model.
 	}
 	seen := &in.seen
 	index, _ := p.Part()
