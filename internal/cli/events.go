@@ -15,17 +15,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pinion/pinion/internal/command"
-	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/session"
 )
 
-const (
-	// linePatience is how long a signal waits for a reader to take the line that is being written.
-	linePatience = time.Second
-	// outageAfter is how long a server may be away unremarked. A data folder's changes hands sooner.
-	outageAfter = 2 * time.Second
-)
+// linePatience is how long a signal waits for a reader to take the line that is being written.
+const linePatience = time.Second
 
 // A watcher is the command events. Its session is empty for all of them, and its lane for all of those.
 type watcher struct {
@@ -91,7 +86,9 @@ func (w *watcher) untilSignal(cmd *cobra.Command, d *deployment) (err error) {
 	defer stop()
 	defer d.close() // Before stop, since timeout(1) sends its signal twice.
 	ended := make(chan error, 1)
-	go tellOutages(ctx, d)
+	if d.folder == nil {
+		go d.tellOutages(ctx) // A data folder's are always told.
+	}
 	go func() { ended <- w.watch(ctx, d, cmd.OutOrStdout()) }()
 	select {
 	case err = <-ended:
@@ -112,22 +109,6 @@ func (w *watcher) untilSignal(cmd *cobra.Command, d *deployment) (err error) {
 		d.notice("Go on with: " + w.lineFrom(cursor))
 	}
 	return nil
-}
-
-// tellOutages keeps a watch that rides out the loss of its server from looking like that of a quiet session.
-func tellOutages(ctx context.Context, d *deployment) {
-	for seen, told := time.Now(), false; effect.Pause(ctx); {
-		switch {
-		case d.conn.IsConnected():
-			if seen = time.Now(); told {
-				told = false
-				d.notice("NATS answers again.")
-			}
-		case !told && time.Since(seen) >= outageAfter:
-			told = true
-			d.notice("Waiting, because " + string(d.Outage()) + ".")
-		}
-	}
 }
 
 func (w *watcher) lineFrom(cursor client.Cursor) string {
