@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -210,13 +211,14 @@ func TestEveryCrashPoint(t *testing.T) {
 	for _, s := range stories {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
-			calm := s.play(t, nil)
+			calm, sample := s.play(t, nil), rand.New(rand.NewPCG(1, 0))
 			for _, kind := range points {
 				for n := 1; n <= calm.Sent(kind); n++ {
 					for _, harm := range []Harm{Fail, Crash, Pause} {
 						for _, after := range []bool{false, true} {
-							trap := Trap{Kind: kind, N: n, Harm: harm, After: after}
-							t.Run(trap.String(), func(t *testing.T) { s.play(t, &trap) })
+							if trap := (Trap{Kind: kind, N: n, Harm: harm, After: after}); sample.Uint64N(thinning()) == 0 {
+								t.Run(trap.String(), func(t *testing.T) { s.play(t, &trap) })
+							}
 						}
 					}
 				}

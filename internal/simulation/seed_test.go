@@ -5,19 +5,21 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
 )
 
-// defaultSeeds is how many seeds an ordinary run of the tests tries. The race detector makes each ten times as slow.
-func defaultSeeds() uint64 {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return 200
+// usualSeeds is enough for every kind of event to come up.
+const usualSeeds = 500
+
+// thinning is what -short divides the work by. It is for the race detector, which makes a run ten times as slow.
+func thinning() uint64 {
+	if testing.Short() {
+		return 12
 	}
-	return 500
+	return 1
 }
 
 func TestMain(m *testing.M) {
@@ -32,7 +34,7 @@ func TestMain(m *testing.M) {
 //	PINION_SEEDS=100000 go test ./internal/simulation -run TestSimulation -timeout 0
 func TestSimulation(t *testing.T) {
 	first, chosen := setting(t, "PINION_SEED", 1)
-	count, counted := setting(t, "PINION_SEEDS", defaultSeeds())
+	count, counted := setting(t, "PINION_SEEDS", usualSeeds/thinning())
 	trace := chosen && !counted
 	if trace {
 		count = 1
@@ -60,14 +62,14 @@ func TestSimulation(t *testing.T) {
 	}
 	runners.Wait()
 	t.Logf("%d seeds from %d: %v", count, first, seen.counts)
-	if count >= defaultSeeds() && !t.Failed() {
+	if count >= usualSeeds && !t.Failed() {
 		seen.requireAll(t)
 	}
 }
 
 // A failure is of little use unless its seed brings it back.
 func TestSeedRepeatsItsRun(t *testing.T) {
-	count, _ := setting(t, "PINION_SEEDS", defaultSeeds()/20)
+	count, _ := setting(t, "PINION_SEEDS", usualSeeds/20/thinning())
 	digests := map[uint64]bool{}
 	for seed := uint64(1); seed <= count; seed++ {
 		first, second := simulate(t, seed, false).Digest(), simulate(t, seed, false).Digest()

@@ -150,6 +150,8 @@ func act(verb string, operands []string) error {
 func TestOrdinaryUserIsConfinedToo(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("the other tests already run as an ordinary user")
+	} else if testing.Short() {
+		t.Skip("it repeats other tests in another process")
 	}
 	const nobody = 65534
 	dir, err := os.MkdirTemp("", "ordinary-")
