@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/pinion/pinion/internal/action"
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/gateway"
 	"github.com/pinion/pinion/internal/ledger"
-	"github.com/pinion/pinion/internal/providers"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/index"
@@ -114,7 +114,7 @@ func (c *call) usage() (usageReport, error) {
 }
 
 type modelList struct {
-	Models []providers.Model `json:"models"`
+	Models []catalogue.Model `json:"models"`
 }
 
 func (c *call) models() (modelList, error) {
@@ -123,8 +123,8 @@ func (c *call) models() (modelList, error) {
 		return modelList{}, err
 	}
 	if c.args["all"] == "true" {
-		models = providers.Set{}.All(models)
+		models = catalogue.Complete(models)
 	}
 	word := strings.ToLower(c.args["q"])
-	return modelList{list(slices.DeleteFunc(models, func(m providers.Model) bool { return !strings.Contains(strings.ToLower(m.Name), word) }))}, nil
+	return modelList{list(slices.DeleteFunc(models, func(m catalogue.Model) bool { return !strings.Contains(strings.ToLower(m.Name), word) }))}, nil
 }

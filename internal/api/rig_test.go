@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/pinion/pinion/internal/action"
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/internal/gateway"
 	"github.com/pinion/pinion/internal/preset"
-	"github.com/pinion/pinion/internal/providers"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/llm"
@@ -96,8 +96,8 @@ func (f *fleet) Stream(ctx context.Context, req llm.Request, emit func(llm.Delta
 	return reply, nil
 }
 
-func (f *fleet) Usable(context.Context) []providers.Model {
-	return []providers.Model{{Name: modelName, Provider: "test"}}
+func (f *fleet) Usable(context.Context) []catalogue.Model {
+	return []catalogue.Model{{Name: modelName, Provider: "test"}}
 }
 
 func (f *fleet) awaitHeld() {

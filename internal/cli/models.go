@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/internal/gateway"
 	"github.com/pinion/pinion/internal/providers"
 )
@@ -29,7 +30,7 @@ A model that is not listed still works, with an unknown price.`,
 				return err
 			}
 			word := strings.ToLower(strings.Join(args, ""))
-			models = slices.DeleteFunc(models, func(m providers.Model) bool { return !strings.Contains(strings.ToLower(m.Name), word) })
+			models = slices.DeleteFunc(models, func(m catalogue.Model) bool { return !strings.Contains(strings.ToLower(m.Name), word) })
 			switch {
 			case asJSON:
 				return printJSON(cmd, models)
@@ -55,7 +56,7 @@ A model that is not listed still works, with an unknown price.`,
 }
 
 // listModels also names the embedded gateway's providers that are ready, but whose models it does not know.
-func (a *app) listModels(cmd *cobra.Command, all bool) (models []providers.Model, unlisted []string, err error) {
+func (a *app) listModels(cmd *cobra.Command, all bool) (models []catalogue.Model, unlisted []string, err error) {
 	var set providers.Set
 	if a.embeds() {
 		if set, err = loadProviders(cmd); err == nil {
@@ -71,11 +72,11 @@ func (a *app) listModels(cmd *cobra.Command, all bool) (models []providers.Model
 		models = set.All(models)
 	}
 	return models, slices.DeleteFunc(set.Ready(), func(name string) bool {
-		return slices.ContainsFunc(models, func(m providers.Model) bool { return m.Provider == name })
+		return slices.ContainsFunc(models, func(m catalogue.Model) bool { return m.Provider == name })
 	}), nil
 }
 
-func (a *app) askModels(cmd *cobra.Command) ([]providers.Model, error) {
+func (a *app) askModels(cmd *cobra.Command) ([]catalogue.Model, error) {
 	nc, err := a.nats.Dial("pinion")
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func (a *app) askModels(cmd *cobra.Command) ([]providers.Model, error) {
 	return gateway.AskModels(cmd.Context(), nc)
 }
 
-func printModels(cmd *cobra.Command, models []providers.Model) error {
+func printModels(cmd *cobra.Command, models []catalogue.Model) error {
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	// The table keeps a write's error for Flush.
 	_, _ = fmt.Fprintln(table, "MODEL\tWINDOW\tINPUT $/M\tOUTPUT $/M\tCACHE READ\tCACHE WRITE\tREASONS\tSEES")

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/pinion/pinion/internal/providers"
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/llm"
 )
@@ -79,8 +79,8 @@ func TestModelsListsWhatTheGatewayCanUse(t *testing.T) {
 		table := squeezed(s.pinion(0, "models").stdout)
 		contains(t, table, "anthropic/claude-sonnet-4-6 200000 3 15 0.3 3.75 yes yes", "anthropic/mine 9000 unknown unknown")
 		lacks(t, table, "openai/", s.key)
-		equal(t, "the models with a word", records[providers.Model](t, s.pinion(0, "models", "--json", "MINE").stdout),
-			[]providers.Model{{Name: "anthropic/mine", Provider: "anthropic", API: "anthropic", ContextWindow: new(int64(9000))}})
+		equal(t, "the models with a word", records[catalogue.Model](t, s.pinion(0, "models", "--json", "MINE").stdout),
+			[]catalogue.Model{{Name: "anthropic/mine", Provider: "anthropic", API: "anthropic", ContextWindow: new(int64(9000))}})
 		contains(t, s.pinion(0, "models", "--all").stdout, "anthropic/mine", "openai/gpt-4o")
 		if !onFleet {
 			equal(t, "the data folder", s.storedBytes(), "")

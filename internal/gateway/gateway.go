@@ -36,7 +36,7 @@ var (
 
 // Config describes a gateway. Only Model is required.
 type Config struct {
-	// Model may have the Rule and Usable methods of [providers.Set], for limits and for [AskModels].
+	// Model may have the Rule and Usable methods of a providers.Set, for limits and for [AskModels].
 	Model llm.Model
 	// Route is set for a gateway that serves only the runs of its own process, and no proxy.
 	Route     string

@@ -11,7 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/pinion/pinion/internal/providers"
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/client"
@@ -111,16 +111,16 @@ func TestLostOrMisplacedMessageInterrupts(t *testing.T) {
 
 type listing struct {
 	llm.Model
-	models []providers.Model
+	models []catalogue.Model
 }
 
-func (l listing) Usable(context.Context) []providers.Model { return l.models }
+func (l listing) Usable(context.Context) []catalogue.Model { return l.models }
 
 func TestLongListOfModelsArrivesWhole(t *testing.T) {
 	t.Parallel()
-	want := []providers.Model{{Name: "p/free", Prices: new(providers.Prices), Images: new(false)}}
+	want := []catalogue.Model{{Name: "p/free", Prices: new(catalogue.Prices), Images: new(false)}}
 	for i := range 1100 {
-		want = append(want, providers.Model{Name: fmt.Sprint("p/", i, strings.Repeat("m", 1000))})
+		want = append(want, catalogue.Model{Name: fmt.Sprint("p/", i, strings.Repeat("m", 1000))})
 	}
 	r := newRig(t, Config{Model: listing{models: want}})
 	if got, err := AskModels(t.Context(), r.dial()); err != nil || !reflect.DeepEqual(got, want) {

@@ -5,17 +5,11 @@ import (
 	"net"
 	"net/url"
 	"strings"
+
+	"github.com/pinion/pinion/internal/catalogue"
 )
 
-// The APIs, as replies record them.
-const (
-	apiChat      = "openai-chat"
-	apiResponses = "openai-responses"
-	apiAnthropic = "anthropic"
-	apiGemini    = "gemini"
-)
-
-var apis = []string{apiChat, apiResponses, apiAnthropic, apiGemini}
+var apis = []string{catalogue.Chat, catalogue.Responses, catalogue.Anthropic, catalogue.Gemini}
 
 // A builtIn is what a provider is without a config file.
 type builtIn struct {
@@ -29,17 +23,17 @@ type builtIn struct {
 }
 
 var builtIns = map[string]builtIn{
-	"openai":     {apiResponses, "https://api.openai.com/v1", "", "OPENAI_BASE_URL", []string{"OPENAI_API_KEY"}, false},
-	"anthropic":  {apiAnthropic, "https://api.anthropic.com", "", "ANTHROPIC_BASE_URL", []string{"ANTHROPIC_API_KEY"}, false},
-	"gemini":     {apiGemini, "https://generativelanguage.googleapis.com", "", "GOOGLE_GEMINI_BASE_URL", []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, false},
-	"azure":      {apiChat, "", "/openai/v1", "AZURE_OPENAI_ENDPOINT", []string{"AZURE_OPENAI_API_KEY"}, false},
-	"deepseek":   {apiChat, "https://api.deepseek.com/v1", "/v1", "DEEPSEEK_BASE_URL", []string{"DEEPSEEK_API_KEY"}, false},
-	"groq":       {apiChat, "https://api.groq.com/openai/v1", "/openai/v1", "GROQ_BASE_URL", []string{"GROQ_API_KEY"}, false},
-	"mistral":    {apiChat, "https://api.mistral.ai/v1", "/v1", "MISTRAL_BASE_URL", []string{"MISTRAL_API_KEY"}, false},
-	"openrouter": {apiChat, "https://openrouter.ai/api/v1", "/api/v1", "OPENROUTER_BASE_URL", []string{"OPENROUTER_API_KEY"}, false},
-	"ollama":     {apiChat, "http://127.0.0.1:11434/v1", "/v1", "OLLAMA_HOST", []string{"OLLAMA_API_KEY"}, true},
-	"llamacpp":   {apiChat, "http://127.0.0.1:8080/v1", "/v1", "LLAMACPP_BASE_URL", []string{"LLAMA_API_KEY"}, true},
-	"vllm":       {apiChat, "http://127.0.0.1:8000/v1", "/v1", "VLLM_BASE_URL", []string{"VLLM_API_KEY"}, true},
+	"openai":     {catalogue.Responses, "https://api.openai.com/v1", "", "OPENAI_BASE_URL", []string{"OPENAI_API_KEY"}, false},
+	"anthropic":  {catalogue.Anthropic, "https://api.anthropic.com", "", "ANTHROPIC_BASE_URL", []string{"ANTHROPIC_API_KEY"}, false},
+	"gemini":     {catalogue.Gemini, "https://generativelanguage.googleapis.com", "", "GOOGLE_GEMINI_BASE_URL", []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, false},
+	"azure":      {catalogue.Chat, "", "/openai/v1", "AZURE_OPENAI_ENDPOINT", []string{"AZURE_OPENAI_API_KEY"}, false},
+	"deepseek":   {catalogue.Chat, "https://api.deepseek.com/v1", "/v1", "DEEPSEEK_BASE_URL", []string{"DEEPSEEK_API_KEY"}, false},
+	"groq":       {catalogue.Chat, "https://api.groq.com/openai/v1", "/openai/v1", "GROQ_BASE_URL", []string{"GROQ_API_KEY"}, false},
+	"mistral":    {catalogue.Chat, "https://api.mistral.ai/v1", "/v1", "MISTRAL_BASE_URL", []string{"MISTRAL_API_KEY"}, false},
+	"openrouter": {catalogue.Chat, "https://openrouter.ai/api/v1", "/api/v1", "OPENROUTER_BASE_URL", []string{"OPENROUTER_API_KEY"}, false},
+	"ollama":     {catalogue.Chat, "http://127.0.0.1:11434/v1", "/v1", "OLLAMA_HOST", []string{"OLLAMA_API_KEY"}, true},
+	"llamacpp":   {catalogue.Chat, "http://127.0.0.1:8080/v1", "/v1", "LLAMACPP_BASE_URL", []string{"LLAMA_API_KEY"}, true},
+	"vllm":       {catalogue.Chat, "http://127.0.0.1:8000/v1", "/v1", "VLLM_BASE_URL", []string{"VLLM_API_KEY"}, true},
 }
 
 // urlIn returns the base URL that the environment gives, if any.

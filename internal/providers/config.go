@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/limit"
 )
@@ -31,7 +32,7 @@ type providerEntry struct {
 // A modelEntry is what the config file says of a model. What it leaves open is nil.
 type modelEntry struct {
 	line                          int
-	prices                        *Prices
+	prices                        *catalogue.Prices
 	lacksCachePrices              bool
 	contextWindow, outputLimit    *int64
 	background, reasoning, images *bool
@@ -85,8 +86,8 @@ func readProvider(v command.Value, path string) providerEntry {
 	if p.api != "" && !slices.Contains(apis, p.api) {
 		f["api"].Wrong("one of " + strings.Join(apis, ", "))
 	}
-	if p.shelf != "" && catalogue()[p.shelf].api == "" {
-		f["catalogue"].Wrong("one of " + strings.Join(slices.Sorted(maps.Keys(catalogue())), ", "))
+	if p.shelf != "" && catalogue.Shelves()[p.shelf].Empty() {
+		f["catalogue"].Wrong("one of " + strings.Join(slices.Sorted(maps.Keys(catalogue.Shelves())), ", "))
 	}
 	_, isBuiltIn := builtIns[v.Name]
 	switch _, ok := parseURL(p.baseURL); {
@@ -124,7 +125,7 @@ func (p *providerEntry) readKey(v command.Value, f map[string]command.Value, pat
 func readModel(v command.Value) modelEntry {
 	f := v.Fields("prices", "context-window", "output-limit", "reasoning", "images", "background", "limits")
 	m := modelEntry{
-		line: v.Line, contextWindow: ifPositive(f["context-window"].Count()), outputLimit: ifPositive(f["output-limit"].Count()),
+		line: v.Line, contextWindow: catalogue.Size(f["context-window"].Count()), outputLimit: catalogue.Size(f["output-limit"].Count()),
 		reasoning: f["reasoning"].Flag(), images: f["images"].Flag(), background: f["background"].Flag(), limits: readLimits(f["limits"]),
 	}
 	if !f["prices"].IsSet() {
@@ -140,7 +141,7 @@ func readModel(v command.Value) modelEntry {
 		return m
 	}
 	// Without a price of their own, cached tokens are input like any other.
-	m.prices = &Prices{Input: *input, Output: *output, CacheRead: *cmp.Or(read, input), CacheWrite: *cmp.Or(write, input)}
+	m.prices = &catalogue.Prices{Input: *input, Output: *output, CacheRead: *cmp.Or(read, input), CacheWrite: *cmp.Or(write, input)}
 	m.lacksCachePrices = read == nil || write == nil
 	return m
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/internal/redact"
 )
 
@@ -22,39 +23,26 @@ const (
 	maxListed    = 1000
 )
 
-// A Model describes what a provider serves. What is unknown is nil.
-type Model struct {
-	// Name is PROVIDER/ID.
-	Name          string  `json:"name"`
-	Provider      string  `json:"provider"`
-	API           string  `json:"api"`
-	ContextWindow *int64  `json:"contextWindow"`
-	OutputLimit   *int64  `json:"outputLimit"`
-	Prices        *Prices `json:"prices"`
-	Reasoning     *bool   `json:"reasoning"`
-	Images        *bool   `json:"images"`
-}
-
 // catalogued returns the catalogue's models of the provider. A local server's are not worth loading it for.
-func (p *provider) catalogued() shelf {
+func (p *provider) catalogued() catalogue.Shelf {
 	if p.local && p.shelf == p.name {
-		return shelf{}
+		return catalogue.Shelf{}
 	}
-	return catalogue()[p.shelf]
+	return catalogue.Shelves()[p.shelf]
 }
 
 // describe lays the config file over the catalogue. It leaves out the names.
-func (p *provider) describe(id string) Model {
-	known, set := p.catalogued().find(id), p.models[id]
-	return Model{
+func (p *provider) describe(id string) catalogue.Model {
+	known, set := p.catalogued().Find(id), p.models[id]
+	return catalogue.Model{
 		ContextWindow: cmp.Or(set.contextWindow, known.ContextWindow), OutputLimit: cmp.Or(set.outputLimit, known.OutputLimit),
 		Prices: cmp.Or(set.prices, known.Prices), Reasoning: cmp.Or(set.reasoning, known.Reasoning), Images: cmp.Or(set.images, known.Images),
 	}
 }
 
 // list describes the models of the catalogue and of the config file, and those with the given ids.
-func (p *provider) list(ids ...string) (models []Model) {
-	ids = slices.AppendSeq(slices.AppendSeq(ids, maps.Keys(p.catalogued().models)), maps.Keys(p.models))
+func (p *provider) list(ids ...string) (models []catalogue.Model) {
+	ids = slices.AppendSeq(slices.AppendSeq(ids, p.catalogued().IDs()), maps.Keys(p.models))
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
 		m := p.describe(id)
@@ -75,9 +63,9 @@ func (s Set) Ready() (names []string) {
 }
 
 // Usable lists the models of the providers that are [Set.Ready], by name.
-func (s Set) Usable(ctx context.Context) []Model {
+func (s Set) Usable(ctx context.Context) []catalogue.Model {
 	names := s.Ready()
-	lists := make([][]Model, len(names))
+	lists := make([][]catalogue.Model, len(names))
 	var asking sync.WaitGroup
 	for i, name := range names {
 		asking.Go(func() { lists[i] = s.providers[name].list(s.providers[name].served(ctx)...) })
@@ -87,24 +75,18 @@ func (s Set) Usable(ctx context.Context) []Model {
 }
 
 // All returns usable, and with it the rest of the catalogue and of the config file, by name.
-func (s Set) All(usable []Model) []Model {
+func (s Set) All(usable []catalogue.Model) []catalogue.Model {
 	models := slices.Clone(usable)
 	for _, p := range s.providers {
 		models = append(models, p.list()...)
 	}
-	for name, shelf := range catalogue() {
-		if s.providers[name] == nil {
-			models = append(models, (&provider{name: name, api: shelf.api, providerEntry: providerEntry{shelf: name}}).list()...)
-		}
-	}
-	slices.SortStableFunc(models, func(a, b Model) int { return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Name, b.Name)) })
-	return slices.CompactFunc(models, func(a, b Model) bool { return a.Name == b.Name })
+	return catalogue.Complete(models, slices.Collect(maps.Keys(s.providers))...)
 }
 
 // served asks a server for its ids, if the catalogue has none. Nobody knows what listens
 // at a default address until the user names a model there, so only one that was given is asked.
 func (p *provider) served(ctx context.Context) (ids []string) {
-	if !p.placed || p.api != apiChat && p.api != apiResponses || len(p.catalogued().models) > 0 {
+	if !p.placed || p.api != catalogue.Chat && p.api != catalogue.Responses || !p.catalogued().Empty() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)

@@ -2,14 +2,6 @@ package providers
 
 import "github.com/pinion/pinion/pkg/llm"
 
-// Prices are in US dollars for a million tokens.
-type Prices struct {
-	Input      float64 `json:"input"`
-	Output     float64 `json:"output"`
-	CacheRead  float64 `json:"cacheRead"`
-	CacheWrite float64 `json:"cacheWrite"`
-}
-
 // priced returns usage with its cost. A reply that counted nothing has none: that is no proof that it was free.
 func (p *provider) priced(id string, usage llm.Usage) llm.Usage {
 	if usage.Cost = nil; usage.IsZero() {

@@ -9,16 +9,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/pkg/llm"
 )
 
-func (r *rig) prices(name string) *Prices {
+func (r *rig) prices(name string) *catalogue.Prices {
 	p, id, err := r.find(name)
 	if err != nil {
 		r.t.Fatal(err)
 	}
 	return p.describe(id).Prices
 }
+
+// rates are [catalogue.Prices] whose fields need no names.
+type rates catalogue.Prices
 
 func TestPricesComeFromTheFileAndElseFromTheCatalogue(t *testing.T) {
 	r := newRig(t, `
@@ -31,7 +35,7 @@ models:
   openai/o3: {prices: {input: 4, output: 9}}
   openai/gpt-5: {context-window: 1000}
   ollama/qwen3:8b: {prices: {input: 0, output: 0}}`, env{"OPENAI_BASE_URL": "http://own.test"})
-	for name, want := range map[string]*Prices{
+	for name, want := range map[string]*rates{
 		// The catalogue has the price of a read in either of its fields, or in both.
 		"anthropic/claude-sonnet-4-6":        {3, 15, 0.3, 3.75},
 		"openai/gpt-4o":                      {2.5, 10, 1.25, 2.5},
@@ -67,15 +71,6 @@ models:
 		}
 		if err := r.CheckPrice(name); (err == nil) != (want != nil) {
 			t.Errorf("CheckPrice(%s) = %v, with prices %+v", name, err, want)
-		}
-	}
-}
-
-func TestNoCataloguePriceIsSilentlyZeroOrBackwards(t *testing.T) {
-	for _, m := range (Set{}).All(nil) {
-		if p := m.Prices; p != nil && !strings.HasSuffix(m.Name, ":free") &&
-			(p.Output <= 0 || p.CacheRead <= 0 || p.CacheRead > p.Input || p.CacheWrite < p.Input) {
-			t.Errorf("prices of %s = %+v", m.Name, p)
 		}
 	}
 }
@@ -159,12 +154,5 @@ func TestBudgetOnAnUnknownPriceIsRefusedWithACureThatWorks(t *testing.T) {
 	cured.send(req)
 	if err := cured.CheckPrice("anthropic/other"); !errors.As(err, new(*llm.Error)) {
 		t.Errorf("CheckPrice of another model = %v, want a refusal", err)
-	}
-}
-
-func BenchmarkReadCatalogue(b *testing.B) {
-	b.ReportAllocs()
-	for b.Loop() {
-		readCatalogue()
 	}
 }

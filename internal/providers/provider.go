@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/provider/anthropic"
 	"github.com/pinion/pinion/pkg/provider/gemini"
@@ -37,9 +38,9 @@ func newProvider(name string, file providerEntry, getenv func(string) string, cl
 		url: cmp.Or(fromEnv, fromFile, b.home), placed: fromEnv != "" || fromFile != "",
 	}
 	if name == "openai" && p.placed {
-		b.api = apiChat // Few of the servers that imitate OpenAI have Responses.
+		b.api = catalogue.Chat // Few of the servers that imitate OpenAI have Responses.
 	}
-	p.api = cmp.Or(file.api, b.api, apiChat)
+	p.api = cmp.Or(file.api, b.api, catalogue.Chat)
 	p.shelf = cmp.Or(file.shelf, name)
 	hash := sha256.Sum256([]byte(p.url))
 	p.account = fmt.Sprintf("%s-%x", name, hash[:6])
@@ -66,16 +67,16 @@ func newProvider(name string, file providerEntry, getenv func(string) string, cl
 func (p *provider) checkAPI() error {
 	noBackground := func(line int) error {
 		return fmt.Errorf("line %d: background needs the API %s, and %s speaks %s; remove it, or give the provider \"api: %[2]s\"",
-			line, apiResponses, p.name, p.api)
+			line, catalogue.Responses, p.name, p.api)
 	}
-	if p.background && p.api != apiResponses {
+	if p.background && p.api != catalogue.Responses {
 		return noBackground(p.line)
 	}
 	for _, id := range slices.Sorted(maps.Keys(p.models)) {
 		switch m := p.models[id]; {
-		case m.background != nil && *m.background && p.api != apiResponses:
+		case m.background != nil && *m.background && p.api != catalogue.Responses:
 			return noBackground(m.line)
-		case m.lacksCachePrices && p.api == apiAnthropic && m.prices.Input > 0:
+		case m.lacksCachePrices && p.api == catalogue.Anthropic && m.prices.Input > 0:
 			return fmt.Errorf("line %d: the prices of %s/%s need cache-read and cache-write too, since its API caches every prompt "+
 				"and charges more for a write than for input", m.line, p.name, id)
 		}
@@ -100,11 +101,11 @@ func (p *provider) usable() bool { return p.checkURL() == nil && p.key.present()
 
 func (p *provider) adapter(id string) llm.Model {
 	switch p.api {
-	case apiAnthropic:
+	case catalogue.Anthropic:
 		return &anthropic.Messages{Provider: p.name, BaseURL: p.url, HTTPClient: p.client, IdleTimeout: p.idleTimeout}
-	case apiGemini:
+	case catalogue.Gemini:
 		return &gemini.Model{Provider: p.name, BaseURL: p.url, HTTPClient: p.client, IdleTimeout: p.idleTimeout}
-	case apiResponses:
+	case catalogue.Responses:
 		background := *cmp.Or(p.models[id].background, &p.background)
 		return &openai.Responses{Provider: p.name, BaseURL: p.url, HTTPClient: p.client, IdleTimeout: p.idleTimeout, Background: background}
 	default:

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/limit"
 	"github.com/pinion/pinion/pkg/llm"
@@ -45,7 +46,7 @@ func Load(file *command.Config, getenv func(string) string) (Set, error) {
 		set.providers[name] = p
 	}
 	if slices.ContainsFunc(set.sorted(), func(p *provider) bool { return p.usable() && !p.local }) {
-		go catalogue() // It is then there by the first reply.
+		go catalogue.Shelves() // It is then there by the first reply.
 	}
 	return set, nil
 }

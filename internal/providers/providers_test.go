@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/internal/limit"
 	"github.com/pinion/pinion/internal/providerkey"
 	"github.com/pinion/pinion/pkg/llm"
@@ -150,7 +151,7 @@ func TestUsableListsWhatHasAKeyOrNeedsNone(t *testing.T) {
 	r.answer = func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, `{"data": [{"id": "qwen3:8b"}, {"id": "\u001b[2J"}, {"id": "for-its-own-key"}, {}]}`)
 	}
-	names := func(models []Model) (list []string) {
+	names := func(models []catalogue.Model) (list []string) {
 		for _, m := range models {
 			list = append(list, m.Name)
 		}

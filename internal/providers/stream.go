@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pinion/pinion/internal/catalogue"
 	"github.com/pinion/pinion/pkg/llm"
 )
 
@@ -20,7 +21,7 @@ const (
 var geminiID = regexp.MustCompile(`^(models/|tunedModels/)?\w+([.@-]\w+)*$`)
 
 func (p *provider) accepts(id string) bool {
-	if p.api == apiGemini && !geminiID.MatchString(id) {
+	if p.api == catalogue.Gemini && !geminiID.MatchString(id) {
 		return false
 	}
 	return len(id) <= maxID && !strings.ContainsFunc(id, unicode.IsControl)
@@ -76,7 +77,7 @@ func (p *provider) fit(req *llm.Request) {
 	}
 	// Only Messages needs a limit. For other APIs, the catalogue's is often less than the model's.
 	limit := p.models[req.Model].outputLimit
-	if p.api == apiAnthropic {
+	if p.api == catalogue.Anthropic {
 		limit = p.describe(req.Model).OutputLimit
 	}
 	if limit != nil && (req.MaxTokens == 0 || int64(req.MaxTokens) > *limit) {

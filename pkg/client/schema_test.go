@@ -118,6 +118,9 @@ func troubledLife(s *specimen) {
 }
 
 func TestRealEventsOfEveryTypeFitThePublishedSchema(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it validates megabytes of JSON")
+	}
 	t.Parallel()
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()

@@ -1,7 +1,9 @@
-package providers
+package catalogue
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"math"
 	"regexp"
 	"strings"
@@ -11,8 +13,8 @@ import (
 	"charm.land/catwalk/pkg/embedded"
 )
 
-// A shelf is the catalogue's models of one provider.
-type shelf struct {
+// A Shelf is the catalogue's models of one provider.
+type Shelf struct {
 	api string
 	// models have no Name, Provider or API.
 	models map[string]Model
@@ -20,22 +22,23 @@ type shelf struct {
 	dated map[string]string
 }
 
-var catalogue = sync.OnceValue(readCatalogue)
+// Shelves reads the catalogue on first use, and returns it by provider.
+var Shelves = sync.OnceValue(readShelves)
 
 // apiOfType lacks the types that no adapter speaks.
 var apiOfType = map[catwalk.Type]string{
-	catwalk.TypeOpenAI: apiChat, catwalk.TypeOpenAICompat: apiChat, catwalk.TypeOpenRouter: apiChat, catwalk.TypeVercel: apiChat,
-	catwalk.TypeAzure: apiChat, catwalk.TypeAnthropic: apiAnthropic, catwalk.TypeGoogle: apiGemini,
+	catwalk.TypeOpenAI: Chat, catwalk.TypeOpenAICompat: Chat, catwalk.TypeOpenRouter: Chat, catwalk.TypeVercel: Chat,
+	catwalk.TypeAzure: Chat, catwalk.TypeAnthropic: Anthropic, catwalk.TypeGoogle: Gemini,
 }
 
-func readCatalogue() map[string]shelf {
-	shelves := map[string]shelf{}
+func readShelves() map[string]Shelf {
+	shelves := map[string]Shelf{}
 	for _, p := range embedded.GetAll() {
-		s := shelf{api: apiOfType[p.Type], models: make(map[string]Model, len(p.Models)), dated: map[string]string{}}
+		s := Shelf{api: apiOfType[p.Type], models: make(map[string]Model, len(p.Models)), dated: map[string]string{}}
 		for i := range p.Models {
 			m := &p.Models[i]
 			s.models[m.ID] = Model{
-				ContextWindow: ifPositive(m.ContextWindow), OutputLimit: ifPositive(m.DefaultMaxTokens),
+				ContextWindow: Size(m.ContextWindow), OutputLimit: Size(m.DefaultMaxTokens),
 				Prices: pricesOf(p.ID, m), Reasoning: new(m.CanReason), Images: new(m.SupportsImages),
 			}
 			if alias := date.ReplaceAllString(m.ID, ""); alias != m.ID {
@@ -49,7 +52,8 @@ func readCatalogue() map[string]shelf {
 	return shelves
 }
 
-func ifPositive(n int64) *int64 {
+// Size returns a number of tokens as a [Model] has it: nil unless it is positive.
+func Size(n int64) *int64 {
 	if n <= 0 {
 		return nil
 	}
@@ -61,8 +65,14 @@ var date = regexp.MustCompile(`-20\d\d-?\d\d-?\d\d$`)
 // dearSnapshot costs twice as much as the model that it is a snapshot of.
 const dearSnapshot = "gpt-4o-2024-05-13"
 
-// find takes a snapshot for its model, and an alias for its latest snapshot, but never one snapshot for another.
-func (s shelf) find(id string) Model {
+// IDs returns those of the shelf's models.
+func (s Shelf) IDs() iter.Seq[string] { return maps.Keys(s.models) }
+
+// Empty reports whether the shelf has no model.
+func (s Shelf) Empty() bool { return len(s.models) == 0 }
+
+// Find takes a snapshot for its model, and an alias for its latest snapshot, but never one snapshot for another.
+func (s Shelf) Find(id string) Model {
 	id = strings.TrimPrefix(id, "models/")
 	if m, ok := s.models[id]; ok {
 		return m
