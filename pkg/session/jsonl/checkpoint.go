@@ -2,21 +2,24 @@ package jsonl
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io/fs"
 	"os"
 
-	"github.com/pinion/pinion/internal/codec"
 	"github.com/pinion/pinion/internal/disk"
 	"github.com/pinion/pinion/pkg/session"
 )
 
-// A checkpoint is a file of one record, which has the number of the log's last at the time.
+// A checkpoint's file has its own checksum, the number and the checksum of the log's last record at the time, and then the data.
 // It counts only while the log has that record: a log may be cut short, or restored from a backup.
-type checkpoint struct {
-	LastSum uint32 `json:"lastCrc"`
-	Data    []byte `json:"checkpoint"`
-}
+// It is not JSON, since every resume reads it whole and no person needs to.
+const (
+	numberAt  = 4
+	lastSumAt = numberAt + 8
+	dataAt    = lastSumAt + 4
+)
 
 // sumOf returns the checksum of a record, or zero if the log has no such record.
 func (l *log) sumOf(number session.Position) (sum uint32) {
@@ -39,8 +42,11 @@ func (s *Store) SetCheckpoint(_ context.Context, id string, data []byte) error {
 		if err != nil {
 			return err
 		}
-		saved := codec.Marshal(checkpoint{LastSum: l.sumOf(end.next - 1), Data: data})
-		return os.WriteFile(checkpointPath(l.path), recordLine(end.next-1, saved), 0o600)
+		saved := append(make([]byte, dataAt, dataAt+len(data)), data...)
+		binary.BigEndian.PutUint64(saved[numberAt:], uint64(end.next-1))
+		binary.BigEndian.PutUint32(saved[lastSumAt:], l.sumOf(end.next-1))
+		binary.BigEndian.PutUint32(saved, crc32.Checksum(saved[numberAt:], castagnoli))
+		return os.WriteFile(checkpointPath(l.path), saved, 0o600)
 	})
 }
 
@@ -54,12 +60,12 @@ func (s *Store) removeCheckpoint(l *log) error {
 // Checkpoint implements [session.Store]. A checkpoint that cannot be read counts as none.
 func (s *Store) Checkpoint(_ context.Context, id string) (data []byte, _ error) {
 	err := s.view(id, func(l *log) error {
-		text, _ := os.ReadFile(checkpointPath(l.path))
-		r, _ := parseRecord(text)
-		encoded, _ := codec.FromJSON(r.commit)
-		var saved checkpoint
-		if codec.Unmarshal(encoded, &saved) == nil && saved.LastSum == l.sumOf(r.number) {
-			data = saved.Data
+		saved, _ := os.ReadFile(checkpointPath(l.path))
+		if len(saved) <= dataAt || binary.BigEndian.Uint32(saved) != crc32.Checksum(saved[numberAt:], castagnoli) {
+			return nil
+		}
+		if l.sumOf(session.Position(binary.BigEndian.Uint64(saved[numberAt:]))) == binary.BigEndian.Uint32(saved[lastSumAt:]) {
+			data = saved[dataAt:]
 		}
 		return nil
 	})

@@ -193,6 +193,27 @@ func TestCheckpointCountsOnlyWithItsRecord(t *testing.T) {
 	}
 }
 
+func TestTornOrChangedCheckpointCountsAsNone(t *testing.T) {
+	b := newBench(t)
+	must(t, b.SetCheckpoint(t.Context(), "s", []byte("state")))
+	path := filepath.Join(b.dir, "s.checkpoint")
+	whole, err := os.ReadFile(path)
+	must(t, err)
+	wantFrom := func(file []byte, want string) {
+		must(t, os.WriteFile(path, file, 0o600))
+		if got, err := b.Checkpoint(t.Context(), "s"); string(got) != want || err != nil {
+			t.Errorf("file %q: checkpoint = %q, %v, want %q", file, got, err, want)
+		}
+	}
+	for i := range whole {
+		changed := bytes.Clone(whole)
+		changed[i] ^= 1
+		wantFrom(changed, "")
+		wantFrom(whole[:i], "")
+	}
+	wantFrom(whole, "state")
+}
+
 func TestTrimmedTextIsInNoFile(t *testing.T) {
 	b := newBench(t)
 	must(t, b.SetCheckpoint(t.Context(), "s", []byte("second")))
