@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -125,6 +124,5 @@ func (c *call) models() (modelList, error) {
 	if c.args["all"] == "true" {
 		models = catalogue.Complete(models)
 	}
-	word := strings.ToLower(c.args["q"])
-	return modelList{list(slices.DeleteFunc(models, func(m catalogue.Model) bool { return !strings.Contains(strings.ToLower(m.Name), word) }))}, nil
+	return modelList{list(catalogue.Matching(models, c.args["q"]))}, nil
 }

@@ -4,6 +4,7 @@ package catalogue
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // The APIs, as replies record them.
@@ -35,10 +36,9 @@ type Prices struct {
 	CacheWrite float64 `json:"cacheWrite"`
 }
 
-// Complete returns known and the rest of the catalogue, by name. Of two models with one name it keeps the first.
-// It adds nothing for the providers in except.
-func Complete(known []Model, except ...string) []Model {
-	models := slices.Clone(known)
+// Complete adds the rest of the catalogue to models, whose array it may reuse, and sorts them by name.
+// Of two models with one name it keeps the first. It adds nothing for the providers in except.
+func Complete(models []Model, except ...string) []Model {
 	for provider, shelf := range Shelves() {
 		if slices.Contains(except, provider) {
 			continue
@@ -50,4 +50,10 @@ func Complete(known []Model, except ...string) []Model {
 	}
 	slices.SortStableFunc(models, func(a, b Model) int { return cmp.Or(cmp.Compare(a.Provider, b.Provider), cmp.Compare(a.Name, b.Name)) })
 	return slices.CompactFunc(models, func(a, b Model) bool { return a.Name == b.Name })
+}
+
+// Matching removes the models whose name lacks word, in any case.
+func Matching(models []Model, word string) []Model {
+	word = strings.ToLower(word)
+	return slices.DeleteFunc(models, func(m Model) bool { return !strings.Contains(strings.ToLower(m.Name), word) })
 }

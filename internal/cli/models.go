@@ -30,7 +30,7 @@ A model that is not listed still works, with an unknown price.`,
 				return err
 			}
 			word := strings.ToLower(strings.Join(args, ""))
-			models = slices.DeleteFunc(models, func(m catalogue.Model) bool { return !strings.Contains(strings.ToLower(m.Name), word) })
+			models = catalogue.Matching(models, word)
 			switch {
 			case asJSON:
 				return printJSON(cmd, models)
