@@ -55,6 +55,8 @@ func (r *Reader) next() []byte {
 		line, err := r.in.ReadBytes('\n')
 		line = bytes.TrimSpace(line)
 		switch {
+		case joinedByCR(line):
+			r.Err = errors.New("it ends with a carriage return (CR) alone; save the file with LF or CRLF line ends")
 		case err == io.EOF && r.rest.N <= 0 && r.first == nil:
 			r.Err = errors.New("it is too long to be the header of a session file")
 		case err == io.EOF && r.rest.N <= 0:
@@ -73,6 +75,12 @@ func (r *Reader) next() []byte {
 		}
 		return line
 	}
+}
+
+// joinedByCR reports whether line is really several. Within an object, a carriage return is only a space.
+func joinedByCR(line []byte) bool {
+	first, _, more := bytes.Cut(line, []byte("\r"))
+	return more && check(first) == nil
 }
 
 func check(line []byte) error {

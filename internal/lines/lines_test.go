@@ -38,7 +38,10 @@ func TestErrorHasItsLine(t *testing.T) {
 		"not UTF-8":        {strings.NewReader("{}\n\n{\"\xff\":1}\n{}"), 3},
 		"begins with":      {strings.NewReader("[]"), 1},
 		"not one whole":    {strings.NewReader("{}\n{\"a\":"), 2},
+		"(CR) alone":       {strings.NewReader("{}\r{}\r"), 1},
+		"with LF or CRLF":  {strings.NewReader("\r{}\r\r" + long), 1},
 		"to be the header": {strings.NewReader(long), 1},
+		"mend or remove":   {strings.NewReader("{}\n{\r\"a\":"), 2},
 		"limit of 3 MiB":   {strings.NewReader("{}\n" + long + long), 3},
 		"broken pipe":      {io.MultiReader(strings.NewReader("{}\n{}\n"), iotest.ErrReader(errors.New("broken pipe"))), 3},
 	} {
