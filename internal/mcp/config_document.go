@@ -29,7 +29,8 @@ func decodeDocument(data []byte) (hujson.ValueTrimmed, error) {
 	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > maxBrackets {
 		return nil, fmt.Errorf(`it has more than %d lists and objects; put "mcpServers" in a file of its own`, maxBrackets)
 	}
-	// The parser wants a line feed after a comment on the last line.
+	// The parser ends a comment only at a line feed, even on the last line.
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	root, err := hujson.Parse(append(bytes.TrimRight(text, "\n"), '\n'))
 	if err != nil {
 		problem := strings.TrimPrefix(err.Error(), "hujson: ")

@@ -41,6 +41,7 @@ func TestFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 		"UTF-16LE":        little,
 		"UTF-16BE":        big,
 		"comments":        "/* mine */" + strings.ReplaceAll(plain, "\n", " // why\r\n") + "// the end",
+		"comments and CR": strings.ReplaceAll(plain, "\n", " // why\r"),
 		"trailing commas": strings.NewReplacer(`"]}`, `",],},`, "}\n}\n}", "},},}").Replace(plain),
 		"other settings":  strings.Replace(plain, "{", `{"theme": "dark",`, 1),
 		"VS Code":         strings.Replace(plain, "mcpServers", "servers", 1),
