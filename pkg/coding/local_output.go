@@ -67,7 +67,7 @@ func removeMatches(dir, pattern string) error {
 	return err
 }
 
-// pruneOutputs ignores errors, since another worker may be pruning the same folder.
+// pruneOutputs makes room for one more. It ignores errors, since another worker may be pruning the same folder.
 func pruneOutputs(dir string) {
 	entries, _ := os.ReadDir(dir)
 	var files []fs.FileInfo
@@ -79,7 +79,7 @@ func pruneOutputs(dir string) {
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	var size int64
 	for i, file := range files {
-		if size += file.Size(); size > maxKeptOutputBytes || i+1 >= maxKeptOutputs {
+		if size += file.Size(); size+maxSavedBytes > maxKeptOutputBytes || i+1 >= maxKeptOutputs {
 			_ = os.Remove(filepath.Join(dir, file.Name()))
 		}
 	}

@@ -84,6 +84,21 @@ func TestOldestSavedOutputIsDeleted(t *testing.T) {
 	}
 }
 
+func TestSavedOutputLeavesRoomForTheLargestNextOne(t *testing.T) {
+	env := newWorkspace(t).env
+	var paths []string
+	for i := range 9 {
+		paths = append(paths, saveOutput(t, env))
+		must(t, os.Truncate(paths[i], 64<<20))
+		must(t, os.Chtimes(paths[i], time.Time{}, time.Now().Add(time.Duration(i-9)*time.Minute)))
+	}
+	for i, path := range paths {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) != (i == 0) {
+			t.Errorf("file %d: error = %v; want the last 512 MiB kept, and no more", i, err)
+		}
+	}
+}
+
 func TestCloseRemovesOnlyATemporaryStateFolder(t *testing.T) {
 	for _, stateDir := range []string{"", t.TempDir()} {
 		env, err := coding.OpenLocal(coding.LocalConfig{StateDir: stateDir})
