@@ -53,7 +53,11 @@ func (l *leases) renew(ctx context.Context, nc *nats.Conn, life time.Duration) {
 			return
 		}
 		l.held.Range(func(_, held any) bool {
-			return nc.IsConnected() && held.(*lease).InProgress() == nil
+			connected := nc.IsConnected() // Renewals would only pile up in the buffer.
+			if connected {
+				_ = held.(*lease).InProgress() // It fails for one that has just been released, and the others still need theirs.
+			}
+			return connected
 		})
 	}
 }
@@ -82,7 +86,7 @@ func (o *Orchestrator) own(msg jetstream.Msg) {
 	cfg := o.owners
 	cfg.Fleet, cfg.Waiting = o.fleet.of(id), l.show
 	ending, err := harness.Own(o.running, &cfg, wake)
-	defer o.leases.held.Delete(sequence)
+	defer o.leases.held.CompareAndDelete(sequence, l) // After a retry, the next delivery may hold it by then.
 	if o.running.Err() != nil {
 		return
 	}
