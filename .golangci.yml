@@ -18,7 +18,7 @@ linters:
             - "**/pkg/{llm,tool,events,loop,harness,index,skills,telemetry}/**"
             - "**/pkg/session/*.go"
             - "**/pkg/session/{jsonl,memory,sqlite,storetest}/**"
-            - "**/internal/{codec,deferral,disk,effect,lines,markdown,observe,pi,summary,tokens}/**"
+            - "**/internal/{codec,deferral,disk,effect,lines,markdown,observe,past,pi,shard,summary,tokens}/**"
             - "!$test"
           deny:
             - pkg: github.com/nats-io

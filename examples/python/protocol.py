@@ -122,7 +122,7 @@ class Worker:
             await msg.nak(RETRY_AFTER)
             return
         began = time.time()
-        won = time.time() * 1000 <= call["notAfter"] and await self.claim(call["effect"])
+        won = time.time() * 1000 <= call["notAfter"] and await self.claim(call)
         with contextlib.suppress(NatsError):  # The claim stops a second delivery.
             await msg.ack()
         if won and time.time() * 1000 <= call["notAfter"]:
@@ -137,15 +137,15 @@ class Worker:
             finally:
                 heartbeat.cancel()
 
-    async def claim(self, effect: Map) -> bool:
+    async def claim(self, call: Map) -> bool:
         """Tries until it knows, since a write that got no answer may have been stored."""
-        subject = f"agent.claims.{effect['session']}.{effect['id']}"
+        subject, stream = call["claimSubject"], call["claimStream"]
         mine = {"executor": self.name, "nonce": secrets.token_hex(12)}
         while True:
             with contextlib.suppress(NatsError, LookupError):
                 if await self.create(subject, mine):
                     return True
-                return await self.open(await self.read("PINION_CLAIMS", subject)) == mine
+                return await self.open(await self.read(stream, subject)) == mine
             await asyncio.sleep(RETRY_AFTER)
 
     async def invoke(self, tool: Tool, call: Map) -> Map:

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -99,10 +100,10 @@ func (d *Deployment) MakeStreams(ctx context.Context) error {
 		if d.folder != nil {
 			return nil, conn.SetUp(ctx, 0)
 		}
-		return conn.JS.Stream(ctx, wire.LogStream)
+		return shard.EachPart(func(part int) (jetstream.Stream, error) { return conn.JS.Stream(ctx, wire.LogStream(part)) })
 	})
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		return Outage("this NATS server has no stream " + wire.LogStream + " yet; start an orchestrator on it first")
+		return Outage("this NATS server lacks the streams of the log; start an orchestrator on it first")
 	}
 	return err
 }

@@ -20,9 +20,9 @@ func TuneHeap() { allowGarbage(10 << 20) }
 // TuneStack suits the runtime to one that has all three services, and may have NATS.
 func TuneStack() {
 	allowGarbage(64 << 20)
-	// Under load the log and the claims are always being synced, and a thread in such a short call keeps its place.
+	// Under load several streams are always being synced, and a thread in such a short call keeps its place.
 	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2)
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 4)
 	}
 }
 

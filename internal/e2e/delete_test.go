@@ -38,7 +38,7 @@ func TestDeletedContentIsInNoStreamAndNoOutput(t *testing.T) {
 		s.pinion(0, "run", "--session", "s", canary+" in the prompt")
 		s.pinion(0, "follow-up", "s", canary+" in the queue")
 		contains(t, s.pinion(0, "search", canary).stdout, "in the prompt")
-		if held := s.streamsWith(canary); !slices.Contains(held, "PINION_LOG") || !slices.Contains(held, "PINION_BLOBS") {
+		if held := s.streamsWith(canary); !strings.Contains(strings.Join(held, " "), "PINION_LOG") || !slices.Contains(held, "PINION_BLOBS") {
 			t.Fatalf("before the deletion, the text is only in %v", held)
 		}
 

@@ -75,6 +75,9 @@ type Call struct {
 	Stay *Stay `json:"stay"`
 	// Traceparent names the span of the call's run, as W3C Trace Context does.
 	Traceparent string `json:"traceparent"`
+	// ClaimSubject and ClaimStream spare a worker in another language the knowledge of where claims are kept.
+	ClaimSubject string `json:"claimSubject"`
+	ClaimStream  string `json:"claimStream"`
 }
 
 // A Claim settles for good whether a call starts. The first one made is the only one.

@@ -153,9 +153,9 @@ var imported = map[string]string{
 	"$JS.API.INFO": "",
 	"$JS.API.CONSUMER.INFO.PINION_TOOLS.default":     "",
 	"$JS.API.CONSUMER.MSG.NEXT.PINION_TOOLS.default": `{"batch":1,"no_wait":true}`,
-	"$JS.API.STREAM.MSG.GET.PINION_CLAIMS":           `{"last_by_subj":"agent.claims.victim.1-a"}`,
+	"$JS.API.STREAM.MSG.GET.PINION_CLAIMS_0":         `{"last_by_subj":"agent.claims.0.victim.1-a"}`,
 	"$JS.API.STREAM.MSG.GET.PINION_PARCELS_TOOL":     `{"last_by_subj":"agent.parcels.tool.x.0"}`,
-	"agent.claims.victim.1-a":                        "forged",
+	"agent.claims.0.victim.1-a":                      "forged",
 	"agent.parcels.tool.x.0":                         "forged",
 	"agent.parked.tool.victim.1-a":                   "forged",
 }
@@ -198,12 +198,12 @@ func TestWorkerCannotWriteOutsideItsImports(t *testing.T) {
 	f, owner, _, _ := oneOfEach(t, patient)
 	f.ask("victim", call("bash", object{"command": "true"}))
 	owner.Kill() // From here on, only a forger could write.
-	before := f.stream(wire.LogStream).State.LastSeq
+	before := f.stream(wire.LogStreamOf("victim")).State.LastSeq
 
 	if direct, byReply := forge(f, "worker"); len(direct)+len(byReply) > 0 {
 		t.Errorf("a worker reached %q directly and %q by reply subjects, want none", direct, byReply)
 	}
-	if after := f.stream(wire.LogStream).State.LastSeq; after != before {
+	if after := f.stream(wire.LogStreamOf("victim")).State.LastSeq; after != before {
 		t.Errorf("the log went from sequence %d to %d", before, after)
 	}
 	// The same tries succeed from inside the account, so the silence above means something.
@@ -235,19 +235,19 @@ func TestWorkerCannotReadOutsideItsImports(t *testing.T) {
 		t.Errorf("a worker overheard the prompt %d times and an orchestrator %d; want only the orchestrator to", worker, orchestrator)
 	}
 
-	last := fmt.Sprintf(`{"last_by_subj":%q}`, wire.LogSubject("worker"))
+	log, last := wire.LogStreamOf("worker"), fmt.Sprintf(`{"last_by_subj":%q}`, wire.LogSubject("worker"))
 	requests := map[string]string{
-		"$JS.API.STREAM.MSG.GET.PINION_LOG": last, "$JS.API.DIRECT.GET.PINION_LOG": last,
-		"$JS.API.DIRECT.GET.PINION_LOG." + wire.LogSubject("worker"): "",
-		"$JS.API.STREAM.MSG.GET.KV_PINION_REGISTERS":                 `{"seq":1}`,
-		"$JS.API.STREAM.MSG.GET.PINION_BLOBS":                        `{"seq":1}`,
-		"$JS.API.STREAM.MSG.GET.PINION_PARCELS_CORE":                 `{"seq":1}`,
-		"$JS.API.STREAM.MSG.GET.PINION_PARKED_MODEL":                 `{"seq":1}`,
-		"$JS.API.STREAM.MSG.GET.PINION_LIMITS":                       `{"seq":1}`,
-		"$JS.API.STREAM.INFO.PINION_LOG":                             "",
-		"$JS.API.STREAM.PURGE.PINION_CLAIMS":                         "",
-		"$JS.API.CONSUMER.CREATE.PINION_LOG":                         `{"stream_name":"PINION_LOG","config":{}}`,
-		"$JS.API.CONSUMER.MSG.NEXT.PINION_WAKES.orchestrators":       `{"batch":1,"no_wait":true}`,
+		"$JS.API.STREAM.MSG.GET." + log: last, "$JS.API.DIRECT.GET." + log: last,
+		"$JS.API.DIRECT.GET." + log + "." + wire.LogSubject("worker"): "",
+		"$JS.API.STREAM.MSG.GET.KV_PINION_REGISTERS":                  `{"seq":1}`,
+		"$JS.API.STREAM.MSG.GET.PINION_BLOBS":                         `{"seq":1}`,
+		"$JS.API.STREAM.MSG.GET.PINION_PARCELS_CORE":                  `{"seq":1}`,
+		"$JS.API.STREAM.MSG.GET.PINION_PARKED_MODEL":                  `{"seq":1}`,
+		"$JS.API.STREAM.MSG.GET.PINION_LIMITS":                        `{"seq":1}`,
+		"$JS.API.STREAM.INFO." + log:                                  "",
+		"$JS.API.STREAM.PURGE.PINION_CLAIMS_0":                        "",
+		"$JS.API.CONSUMER.CREATE." + log:                              `{"stream_name":"` + log + `","config":{}}`,
+		"$JS.API.CONSUMER.MSG.NEXT.PINION_WAKES.orchestrators":        `{"batch":1,"no_wait":true}`,
 	}
 	worker := f.dial("worker")
 	for subject, body := range requests {

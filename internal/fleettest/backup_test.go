@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/pinion/pinion/internal/explain"
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/internal/status"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
@@ -55,6 +56,13 @@ func (f *fleet) backUp(stream string) *backup {
 	}
 }
 
+func (f *fleet) backUpSessions() (backups []*backup) {
+	for part := range shard.Parts {
+		backups = append(backups, f.backUp(wire.LogStream(part)))
+	}
+	return append(backups, f.backUp("PINION_BLOBS"), f.backUp(filesStream))
+}
+
 func (f *fleet) restore(b *backup) {
 	var answer server.JSApiStreamRestoreResponse
 	f.api("$JS.API.STREAM.RESTORE."+b.Config.Name, []byte(toJSON(b.JSApiStreamRestoreRequest)), &answer)
@@ -92,7 +100,7 @@ func TestRestoredDeploymentResumesItsSessionsAndRepeatsNoCall(t *testing.T) {
 	f.prompt("queued", callGated("bash", "queued"))
 	f.awaitStored("queued", events.ToolExecutionStart)
 	f.takeEnds(1)
-	backups := []*backup{f.backUp("PINION_READERS"), f.backUp(wire.LogStream), f.backUp("PINION_BLOBS"), f.backUp(filesStream)}
+	backups := append([]*backup{f.backUp("PINION_READERS")}, f.backUpSessions()...)
 	f.wantOutput("private", "echo after | tee a b", "after")
 
 	// The call that had no claim at the time of the backup runs after it, and then all is lost.

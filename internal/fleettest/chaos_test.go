@@ -6,11 +6,13 @@ import (
 	"cmp"
 	"context"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/events"
@@ -133,7 +135,8 @@ func (c *chaos) strike(n int) bool {
 			kinds = append(kinds, "isolate", "cut one route of")
 		}
 		target, kind, what = c.nats.nodes[c.random.IntN(len(c.nats.nodes))], kinds[c.random.IntN(len(kinds))], "server"
-		if stream := []string{wire.LogStream, "PINION_CLAIMS", "PINION_WAKES", "PINION_TOOLS", ""}[c.random.IntN(5)]; stream != "" {
+		part := c.random.IntN(shard.Parts)
+		if stream := []string{wire.LogStream(part), fmt.Sprint("PINION_CLAIMS_", part), "PINION_WAKES", "PINION_TOOLS", ""}[c.random.IntN(5)]; stream != "" {
 			if leader := c.leader(stream); leader != nil {
 				target, what = leader, "leader"
 			}

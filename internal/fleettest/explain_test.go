@@ -9,6 +9,7 @@ import (
 
 	"github.com/pinion/pinion/internal/explain"
 	"github.com/pinion/pinion/internal/testbed"
+	"github.com/pinion/pinion/internal/wire"
 )
 
 func TestShippedClientCanExplainAFullStoreAndALostWake(t *testing.T) {
@@ -24,7 +25,7 @@ func TestShippedClientCanExplainAFullStoreAndALostWake(t *testing.T) {
 		})
 	}
 	limit := func(bytes int64) {
-		f.reconfigure("PINION_CLAIMS", func(c *jetstream.StreamConfig) { c.MaxBytes = bytes })
+		f.reconfigure(wire.ClaimsStreamOf("s"), func(c *jetstream.StreamConfig) { c.MaxBytes = bytes })
 	}
 	limit(1)
 	f.prompt("s", callGated("bash", "s"))

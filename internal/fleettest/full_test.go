@@ -4,6 +4,7 @@ package fleettest
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/events"
@@ -22,6 +24,15 @@ func (f *fleet) reconfigure(stream string, change func(*jetstream.StreamConfig))
 	change(&config)
 	_, err := f.admin.JS.UpdateStream(f.patience(), config)
 	f.must(err)
+}
+
+// neighbourOf returns another session of the same part.
+func neighbourOf(id string) string {
+	for i := 0; ; i++ {
+		if other := fmt.Sprint(id, i); shard.PartOf(other) == shard.PartOf(id) {
+			return other
+		}
+	}
 }
 
 func (f *fleet) wantRefusedAsFull(id, text string) {
@@ -68,13 +79,16 @@ func (f *fleet) rideOutFull(fill, makeRoom func()) {
 func TestFullLogRefusesNewWorkAndRecovers(t *testing.T) {
 	parallel(t)
 	f, _, _, _ := oneOfEach(t, impatient)
-	limit := func(messages int64) {
-		f.reconfigure(wire.LogStream, func(c *jetstream.StreamConfig) { c.MaxMsgs = messages })
+	limit := func(messages func(held uint64) int64) {
+		for part := range shard.Parts {
+			stream := wire.LogStream(part)
+			f.reconfigure(stream, func(c *jetstream.StreamConfig) { c.MaxMsgs = messages(f.stream(stream).State.Msgs) })
+		}
 	}
 	f.rideOutFull(func() {
 		f.awaitWakes(2) // Otherwise a last commit could race with the limit, which would then drop the oldest.
-		limit(int64(f.stream(wire.LogStream).State.Msgs))
-	}, func() { limit(-1) })
+		limit(func(held uint64) int64 { return int64(held) })
+	}, func() { limit(func(uint64) int64 { return -1 }) })
 }
 
 func TestFullStoreRefusesNewWorkAndRecovers(t *testing.T) {
@@ -104,7 +118,8 @@ func TestFullStoreRefusesNewWorkAndRecovers(t *testing.T) {
 // A server whose disk is full neither stores a write nor says so. Here a stream is set up to do the same.
 func TestStreamThatIgnoresWritesRefusesNewWorkAndRecovers(t *testing.T) {
 	parallel(t)
-	for _, stream := range []string{wire.LogStream, "PINION_WAKES"} {
+	log, fresh := wire.LogStreamOf("tool"), neighbourOf("tool")
+	for _, stream := range []string{log, "PINION_WAKES"} {
 		t.Run(stream, func(t *testing.T) {
 			t.Parallel()
 			f, owner, _, _ := oneOfEach(t, impatient)
@@ -112,18 +127,19 @@ func TestStreamThatIgnoresWritesRefusesNewWorkAndRecovers(t *testing.T) {
 			f.awaitStarts("tool", 1)
 			f.reconfigure(stream, func(c *jetstream.StreamConfig) { c.NoAck, c.MaxMsgSize = true, 1 })
 			f.open("tool")
-			if stream == wire.LogStream {
+			if stream == log {
 				owner.Await("commits are not being stored")
+				f.ask("other", "hello") // It is in another part, which still answers.
 			}
-			f.wantRefusedAsFull("new", "refused")
+			f.wantRefusedAsFull(fresh, "refused")
 
 			f.reconfigure(stream, func(c *jetstream.StreamConfig) { c.NoAck, c.MaxMsgSize = false, -1 })
 			f.wantRealResult("tool")
 			testbed.Eventually(t, "new work is taken", func() bool {
-				_, err := f.client.Session("new").Send(f.patience(), promptOf("after"))
+				_, err := f.client.Session(fresh).Send(f.patience(), promptOf("after"))
 				return err == nil
 			})
-			f.finished("new", "after")
+			f.finished(fresh, "after")
 		})
 	}
 }
@@ -150,7 +166,7 @@ func TestCallThatCannotBeClaimedSaysSoAndRunsLater(t *testing.T) {
 	parallel(t)
 	f, _, _, _ := oneOfEach(t, impatient)
 	limit := func(bytes int64) {
-		f.reconfigure("PINION_CLAIMS", func(c *jetstream.StreamConfig) { c.MaxBytes = bytes })
+		f.reconfigure(wire.ClaimsStreamOf("s"), func(c *jetstream.StreamConfig) { c.MaxBytes = bytes })
 	}
 	limit(1)
 	f.open("s")

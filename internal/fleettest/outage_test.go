@@ -96,7 +96,7 @@ func TestClusterGoesOnWithoutTheLogsLeader(t *testing.T) {
 			t.Parallel()
 			f := newFleet(t, startCluster(t), timers{})
 			first := f.orchestrator().start()
-			leader := f.leaderOf(wire.LogStream)
+			leader := f.leaderOf(wire.LogStreamOf("early"))
 			first.Kill()
 			// The owner stays with the majority, where it goes on listening for executors that are not.
 			other := (leader + 1) % 3

@@ -32,10 +32,10 @@ func TestRestoreIntoANewStoreDropsTheBytesOfPrunedSessions(t *testing.T) {
 		return testbed.FilesWith(t, args[len(args)-1], "canary")
 	}
 	if streams, files := testbed.StreamsWith(t, f.admin.NC, "canary"), strings.Join(onDisk(), " "); streams != nil ||
-		!strings.Contains(files, filesStream) || strings.Contains(files, wire.LogStream) {
+		!strings.Contains(files, filesStream) || strings.Contains(files, "PINION_LOG") {
 		t.Fatalf("after the prune the text is in the streams %q and the files %s, want it in no stream, and in the files of the packs but not the log's", streams, files)
 	}
-	backups := []*backup{f.backUp(wire.LogStream), f.backUp("PINION_BLOBS"), f.backUp(filesStream)}
+	backups := f.backUpSessions()
 	for _, n := range append(first, pruner, f.nats.nodes[0]) {
 		n.Kill()
 	}

@@ -55,7 +55,7 @@ func TestUnreadableLogIsSetAsideAndStopsNoOther(t *testing.T) {
 	// Once an operator has mended the log, the result that came meanwhile is still there.
 	f.open("damaged")
 	f.awaitStream("PINION_PARKED_TOOL", 1)
-	log, err := f.admin.JS.Stream(f.patience(), wire.LogStream)
+	log, err := f.admin.JS.Stream(f.patience(), wire.LogStreamOf("damaged"))
 	f.must(err)
 	f.awaitWakes(0)
 	f.must(log.DeleteMsg(f.patience(), garbage))
@@ -96,7 +96,7 @@ func TestNewerLogIsLeftForANewerOrchestrator(t *testing.T) {
 		t.Errorf("a prompt: error = %v, want it to wait", err)
 	}
 	owner.Await("newer format")
-	if end := f.stream(wire.LogStream).State.LastSeq; end != last {
+	if end := f.stream(wire.LogStreamOf("newer")).State.LastSeq; end != last {
 		t.Errorf("the log went on from %d to %d", last, end)
 	}
 	f.ask("other", "hello")

@@ -17,6 +17,7 @@ import (
 	"github.com/pinion/pinion/internal/gateway"
 	"github.com/pinion/pinion/internal/monitor"
 	"github.com/pinion/pinion/internal/testbed"
+	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/harness"
@@ -100,9 +101,9 @@ func (u *upgrade) leadWithOrchestrator(approval client.Command) {
 	next := u.next["orchestrator"]
 	next.drain()
 	next.Wait()
-	end := u.stream("PINION_LOG").State.LastSeq
+	end := u.stream(wire.LogStreamOf("during")).State.LastSeq
 	old.start().Await(`msg="session handed back" session=during`)
-	if now := u.stream("PINION_LOG").State.LastSeq; now != end {
+	if now := u.stream(wire.LogStreamOf("during")).State.LastSeq; now != end {
 		u.Errorf("the old orchestrator took the log from %d to %d", end, now)
 	}
 	next.start()

@@ -80,16 +80,16 @@ func (d *Decoder) next(ctx context.Context, s *decoded, p *Posting) ([]events.Ev
 			return nil, err
 		}
 	}
-	d.store.End, d.store.AtHand = p.Position, &record
+	d.store.Ends[p.Part], d.store.AtHand = p.Position, &record
 	defer func() { d.store.AtHand = nil }()
 	return readThrough(ctx, s.log, p)
 }
 
 // reread takes the record from the store together with those before it, so any damage that it finds is the log's.
 func (d *Decoder) reread(ctx context.Context, s *decoded, p *Posting) ([]events.Event, error) {
-	d.store.End = p.Position - 1
+	d.store.Ends[p.Part] = p.Position - 1
 	s.log = d.store.Nearest(ctx, p.Session)
-	d.store.End = p.Position
+	d.store.Ends[p.Part] = p.Position
 	return readThrough(ctx, s.log, p)
 }
 

@@ -8,28 +8,30 @@ import (
 	"strings"
 
 	"github.com/pinion/pinion/internal/keys"
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/pkg/session"
 )
 
 // OperationPrefix begins the key of a register that exists only while a lane has an operation.
 const OperationPrefix = "op.state."
 
-// A Store is another as it was at the position End. It serves a record that is at hand without reading it again.
+// A Store is another as it was at Ends. It serves a record that is at hand without reading it again.
 type Store struct {
 	session.Store
-	End    session.Position
+	Ends   Positions
 	AtHand *session.Record
 }
 
-// Read ends at End.
+// Read stops at the end of the session's part.
 func (s *Store) Read(ctx context.Context, id string, after session.Position) iter.Seq2[session.Record, error] {
 	return func(yield func(session.Record, error) bool) {
 		if s.AtHand != nil && s.AtHand.Data != nil {
 			yield(*s.AtHand, nil)
 			return
 		}
+		end := s.Ends[shard.PartOf(id)]
 		for record, err := range s.Store.Read(ctx, id, after) {
-			if record.Position > s.End || !yield(record, err) {
+			if record.Position > end || !yield(record, err) {
 				return
 			}
 		}
@@ -39,7 +41,7 @@ func (s *Store) Read(ctx context.Context, id string, after session.Position) ite
 // Nearest returns a session as of its checkpoint, or from its start if that is too late.
 func (s *Store) Nearest(ctx context.Context, id string) *session.Session {
 	log := session.New(s, id)
-	if log.Skip(ctx, math.MaxUint64) != nil || log.Position > s.End {
+	if log.Skip(ctx, math.MaxUint64) != nil || log.Position > s.Ends[shard.PartOf(id)] {
 		return session.New(s, id)
 	}
 	return log

@@ -134,7 +134,7 @@ func TestPruneThatDiesAtAnyWriteFinishesWhenRunAgain(t *testing.T) {
 			t.Fatalf("after %d writes, the error is %v, and the next prune deletes %q", writes, err, again)
 		}
 		r.same("usage in the end", r.usage(user("u-17")), before)
-		r.same("the streams with content, which are the other session's", testbed.StreamsWith(t, r.deployment.Conn(), "secret"), []string{"KV_PINION_REGISTERS", "PINION_LOG"})
+		r.same("the streams with content, which are the other session's", testbed.StreamsWith(t, r.deployment.Conn(), "secret"), []string{"KV_PINION_REGISTERS", wire.LogStreamOf("kept")})
 		r.same("the streams with its call", testbed.StreamsWith(t, r.deployment.Conn(), "args of s"), []string(nil))
 		r.same("the streams with the other's", testbed.StreamsWith(t, r.deployment.Conn(), "args of kept"), []string{"PINION_TOOLS"})
 	}

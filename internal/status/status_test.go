@@ -76,10 +76,10 @@ func TestCarelessDeploymentIsWarnedOfEachThing(t *testing.T) {
 		must(t, conn.Dispatch(t.Context(), call))
 	}
 	for name, change := range map[string]func(*jetstream.StreamConfig){
-		wire.LogStream:  func(c *jetstream.StreamConfig) { c.MaxAge = 1000 * time.Hour },
-		"PINION_CLAIMS": func(c *jetstream.StreamConfig) { c.MaxBytes, c.Discard = 1<<20, jetstream.DiscardOld },
-		"PINION_BLOBS":  func(c *jetstream.StreamConfig) { c.MaxBytes = 1 << 20 },
-		"PINION_TOOLS":  func(c *jetstream.StreamConfig) { c.MaxMsgs = 3 },
+		"PINION_LOG_3":    func(c *jetstream.StreamConfig) { c.MaxAge = 1000 * time.Hour },
+		"PINION_CLAIMS_1": func(c *jetstream.StreamConfig) { c.MaxBytes, c.Discard = 1<<20, jetstream.DiscardOld },
+		"PINION_BLOBS":    func(c *jetstream.StreamConfig) { c.MaxBytes = 1 << 20 },
+		"PINION_TOOLS":    func(c *jetstream.StreamConfig) { c.MaxMsgs = 3 },
 	} {
 		stream, err := conn.JS.Stream(t.Context(), name)
 		must(t, err)
@@ -90,7 +90,7 @@ func TestCarelessDeploymentIsWarnedOfEachThing(t *testing.T) {
 
 	r := look(t, nc, status.Options{Monitors: []string{"http://" + s.MonitorAddr().String(), "http://" + s.MonitorAddr().String() + "/nothing"}})
 	wantWarnings(t, r, "No gateway", "admits anyone", "before it is on disk", "Pool idle has no worker", "Workers share", "404",
-		"PINION_LOG drops messages after 1000h", "PINION_CLAIMS drops old", "PINION_TOOLS is 100% full")
+		"PINION_LOG_3 drops messages after 1000h", "PINION_CLAIMS_1 drops old", "PINION_TOOLS is 100% full")
 	got := fmt.Sprintln(r.Services[0].Kind, r.Services[0].Process, *r.Pools[0], r.Pools[1].Name, len(r.Pools[1].Workers), r.NotChecked)
 	if want := fmt.Sprintln("orchestrator", wire.ProcessName(), "{idle [] 3 0} served 1 []"); got != want {
 		t.Errorf("got  %swant %s", got, want)

@@ -13,30 +13,30 @@ const (
 	batchTimeout  = 2 * time.Second
 )
 
-// A Logged is a message in the log stream.
+// A Logged is a message in the log.
 type Logged struct {
 	Stored
 	Subject string    `json:"subject"`
 	Time    time.Time `json:"time"`
 }
 
-// LastLogged returns the last message of the log stream, or nil.
-func (c *Conn) LastLogged(ctx context.Context) (*Logged, error) {
-	return askLeader[Logged](ctx, c, LogStream, map[string]any{"last_by_subj": LogSubjects})
+// LastLogged returns the last message of a part of the log, or nil.
+func (c *Conn) LastLogged(ctx context.Context, part int) (*Logged, error) {
+	return askLeader[Logged](ctx, c, LogStream(part), map[string]any{"last_by_subj": LogSubjects})
 }
 
 // LastCommit returns the last message of a session's log, or nil.
 func (c *Conn) LastCommit(ctx context.Context, session string) (*Logged, error) {
-	return askLeader[Logged](ctx, c, LogStream, map[string]any{"last_by_subj": LogSubject(session)})
+	return askLeader[Logged](ctx, c, LogStreamOf(session), map[string]any{"last_by_subj": LogSubject(session)})
 }
 
-// Following returns the log's next few messages on a subject, which may have wildcards.
+// Following returns a stream's next few messages on a subject, which may have wildcards.
 // Any replica may supply them, but only the leader can say that there are none.
-func (c *Conn) Following(ctx context.Context, subject string, after uint64) ([]Logged, error) {
-	if batch := c.fromReplica(ctx, subject, after); len(batch) > 0 {
+func (c *Conn) Following(ctx context.Context, stream, subject string, after uint64) ([]Logged, error) {
+	if batch := c.fromReplica(ctx, stream, subject, after); len(batch) > 0 {
 		return batch, nil
 	}
-	next, err := askLeader[Logged](ctx, c, LogStream, nextQuery(subject, after))
+	next, err := askLeader[Logged](ctx, c, stream, nextQuery(subject, after))
 	if next == nil {
 		return nil, err
 	}
@@ -44,10 +44,10 @@ func (c *Conn) Following(ctx context.Context, subject string, after uint64) ([]L
 }
 
 // fromReplica stops at the first sign of a lost message, which would look like a damaged log.
-func (c *Conn) fromReplica(ctx context.Context, subject string, after uint64) (batch []Logged) {
+func (c *Conn) fromReplica(ctx context.Context, stream, subject string, after uint64) (batch []Logged) {
 	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
-	messages, err := jetstreamext.GetBatch(ctx, c.JS, LogStream, batchMessages,
+	messages, err := jetstreamext.GetBatch(ctx, c.JS, stream, batchMessages,
 		jetstreamext.GetBatchSubject(subject), jetstreamext.GetBatchSeq(after+1), jetstreamext.GetBatchMaxBytes(batchBytes))
 	if err != nil {
 		return nil

@@ -43,7 +43,9 @@ func poolOfCall(subject string) string {
 
 // Dispatch queues a call, unless it was queued a short while ago.
 func (c *Conn) Dispatch(ctx context.Context, call *effect.Call) error {
-	data, err := Pack(ctx, c, ToolShelf.For(call.Effect.Session), call)
+	addressed := *call
+	addressed.ClaimSubject, addressed.ClaimStream = claimSubject(call.Effect), ClaimsStreamOf(call.Effect.Session)
+	data, err := Pack(ctx, c, ToolShelf.For(call.Effect.Session), &addressed)
 	if err == nil {
 		id := jetstream.WithMsgID(call.Effect.Session + "." + string(call.Effect.ID))
 		_, err = c.store(ctx, &nats.Msg{Subject: callSubject(Destination(call), call.Tool), Data: data}, id)
@@ -66,7 +68,7 @@ func (c *Conn) Claim(ctx context.Context, call effect.Ref, claim effect.Claim) (
 
 // Claimed returns a call's claim, or nil.
 func (c *Conn) Claimed(ctx context.Context, call effect.Ref) (*effect.Claim, error) {
-	stored, err := c.Last(ctx, claimsStream, claimSubject(call))
+	stored, err := c.Last(ctx, ClaimsStreamOf(call.Session), claimSubject(call))
 	if stored == nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func TestRivalsAgreeOnOneClaim(t *testing.T) {
 
 func TestUnreadableClaimIsNoWithdrawal(t *testing.T) {
 	c := setUp(t)
-	_, err := c.JS.Publish(t.Context(), "agent.claims.s.1-a", []byte("garbage"))
+	_, err := c.JS.Publish(t.Context(), "agent.claims.0.s.1-a", []byte("garbage"))
 	must(t, err)
 	if claim, err := c.Claim(t.Context(), ref, effect.Claim{}); err != nil || claim.Withdrawn() {
 		t.Errorf("got %+v, %v; want the claim of some worker", claim, err)

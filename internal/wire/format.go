@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// formatKey, in the log stream's metadata, holds the version of the streams and subjects
+	// formatKey, in the metadata of the log's first stream, holds the version of the streams and subjects
 	// that sessions are kept in. A stream without it, such as one that an operator made, has the first.
 	formatKey   = "pinion.format"
 	storeFormat = 1
@@ -28,7 +28,7 @@ func checkFormat(log *jetstream.StreamConfig) error {
 func (c *Conn) CheckFormat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout/4)
 	defer cancel()
-	log, err := c.JS.Stream(ctx, LogStream)
+	log, err := c.JS.Stream(ctx, LogStream(0))
 	if err != nil {
 		return err
 	}

@@ -42,9 +42,16 @@ type mute struct {
 	inDoubt map[string]bool
 }
 
-// streamKey returns the second token of a subject, which is enough to tell streams apart here.
+// streamKey returns as much of a subject as tells streams apart here.
 func streamKey(subject string) string {
-	key, _, _ := strings.Cut(strings.TrimPrefix(subject, "agent."), ".")
+	key, rest, _ := strings.Cut(strings.TrimPrefix(subject, "agent."), ".")
+	next, session, _ := strings.Cut(rest, ".")
+	switch key {
+	case "log":
+		return LogStreamOf(session)
+	case "claims":
+		return key + next
+	}
 	return key
 }
 

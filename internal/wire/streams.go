@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -13,18 +15,27 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/shard"
 )
 
-// The streams that other packages name, and the bucket.
-const (
-	LogStream       = "PINION_LOG"
-	RegistersBucket = "PINION_REGISTERS"
-)
+// RegistersBucket has the sessions' checkpoints.
+const RegistersBucket = "PINION_REGISTERS"
+
+// LogStream names a part of the log.
+func LogStream(part int) string { return logStreams + strconv.Itoa(part) }
+
+// LogStreamOf names the stream with a session's commits.
+func LogStreamOf(session string) string { return LogStream(shard.PartOf(session)) }
+
+func claimsStream(part int) string { return "PINION_CLAIMS_" + strconv.Itoa(part) }
+
+// ClaimsStreamOf names the stream with a session's claims.
+func ClaimsStreamOf(session string) string { return claimsStream(shard.PartOf(session)) }
 
 const (
+	logStreams    = "PINION_LOG_"
 	wakesStream   = "PINION_WAKES"
 	callsStream   = "PINION_TOOLS"
-	claimsStream  = "PINION_CLAIMS"
 	timersStream  = "PINION_TIMERS"
 	limitsStream  = "PINION_LIMITS"
 	readersStream = "PINION_READERS"
@@ -49,14 +60,29 @@ const (
 // ErrNoJetStream says that the server has JetStream turned off.
 var ErrNoJetStream = errors.New("this NATS server or account has no JetStream; start the server with -js")
 
+// vitalStreams are those that break a promise if they drop a message early.
+func vitalStreams() []jetstream.StreamConfig {
+	var logs, claims [shard.Parts]jetstream.StreamConfig
+	for part := range shard.Parts {
+		logs[part] = jetstream.StreamConfig{Name: LogStream(part), AllowDirect: true, Metadata: map[string]string{formatKey: strconv.Itoa(storeFormat)}}
+		claims[part] = jetstream.StreamConfig{Name: claimsStream(part), Subjects: []string{claimsPrefix(part) + "*.*"}, MaxAge: effect.ClaimLife}
+	}
+	for n := range shard.Count {
+		log := &logs[shard.Part(n)]
+		log.Subjects = append(log.Subjects, shardSubject(n, "*"))
+	}
+	return slices.Concat(logs[:], claims[:], []jetstream.StreamConfig{
+		{Name: blobs.stream, Subjects: []string{blobs.prefix + ".>"}},
+		{Name: filesStream, Subjects: []string{chunksPrefix + ">", metasPrefix + ">"}, AllowDirect: true},
+	})
+}
+
 func streams() []jetstream.StreamConfig {
-	all := []jetstream.StreamConfig{
-		{Name: LogStream, Subjects: []string{LogSubjects}, AllowDirect: true, Metadata: map[string]string{formatKey: strconv.Itoa(storeFormat)}},
+	all := append(vitalStreams(), []jetstream.StreamConfig{
 		{ // A bucket, as nats.go makes one, but without its window for duplicates.
 			Name: "KV_" + RegistersBucket, Subjects: []string{"$KV." + RegistersBucket + ".>"},
 			MaxMsgsPerSubject: 1, AllowRollup: true, DenyDelete: true, AllowDirect: true,
 		},
-		{Name: claimsStream, Subjects: []string{"agent.claims.*.*"}, MaxAge: effect.ClaimLife},
 		{
 			Name: wakesStream, Subjects: []string{wakeSubject("*")}, Retention: jetstream.WorkQueuePolicy,
 			MaxMsgsPerSubject: 1, MaxMsgs: maxQueued,
@@ -77,9 +103,7 @@ func streams() []jetstream.StreamConfig {
 		{Name: readersStream, Subjects: []string{rosterSubject("*")}, MaxMsgsPerSubject: 1},
 		{Name: usersStream, Subjects: []string{userSubject("*.*")}, MaxMsgsPerSubject: 1, MaxAge: userLife},
 		{Name: waitsStream, Subjects: []string{noticePrefix + ">"}, MaxMsgs: maxQueued},
-		{Name: blobs.stream, Subjects: []string{blobs.prefix + ".>"}},
-		{Name: filesStream, Subjects: []string{chunksPrefix + ">", metasPrefix + ">"}, AllowDirect: true},
-	}
+	}...)
 	for _, kind := range []effect.Kind{effect.Tool, effect.Model} {
 		parcels := ShelfOf(kind)
 		all = append(all,
@@ -122,14 +146,14 @@ func (c *Conn) SetUp(ctx context.Context, replicas int) error {
 	list, hasSessions := c.JS.ListStreams(ctx), false
 	for info := range list.Info() {
 		existing[info.Config.Name] = &info.Config
-		hasSessions = hasSessions || info.Config.Name == LogStream && info.State.Msgs > 0
+		hasSessions = hasSessions || strings.HasPrefix(info.Config.Name, logStreams) && info.State.Msgs > 0
 	}
 	if err := list.Err(); errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
 		return ErrNoJetStream
 	} else if err != nil {
 		return fmt.Errorf("list the streams: %w", err)
 	}
-	if log := existing[LogStream]; log != nil {
+	if log := existing[LogStream(0)]; log != nil {
 		if err := checkFormat(log); err != nil {
 			return err
 		}

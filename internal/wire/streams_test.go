@@ -13,12 +13,12 @@ import (
 
 func TestSetUpLeavesAnOperatorsLimits(t *testing.T) {
 	c := setUp(t)
-	config := streamOf(t, c, wire.LogStream).CachedInfo().Config
+	config := streamOf(t, c, wire.LogStreamOf("s")).CachedInfo().Config
 	config.MaxBytes = 1 << 20
 	_, err := c.JS.UpdateStream(t.Context(), config)
 	must(t, err)
 	must(t, c.SetUp(t.Context(), 0))
-	if got := streamOf(t, c, wire.LogStream).CachedInfo().Config.MaxBytes; got != config.MaxBytes {
+	if got := streamOf(t, c, wire.LogStreamOf("s")).CachedInfo().Config.MaxBytes; got != config.MaxBytes {
 		t.Errorf("the limit is %d, want %d", got, config.MaxBytes)
 	}
 }
@@ -37,7 +37,7 @@ func TestOrchestratorsMaySetUpAtOnce(t *testing.T) {
 func TestServerWithoutJetStreamIsNamed(t *testing.T) {
 	t.Parallel()
 	c := connect(t, testbed.Server(t, func(o *server.Options) { o.JetStream = false }))
-	_, readErr := c.Last(t.Context(), wire.LogStream, wire.LogSubject("s"))
+	_, readErr := c.Last(t.Context(), wire.LogStreamOf("s"), wire.LogSubject("s"))
 	for _, err := range []error{c.SetUp(t.Context(), 0), readErr} {
 		if !errors.Is(err, wire.ErrNoJetStream) {
 			t.Errorf("error = %v, want ErrNoJetStream", err)

@@ -1,30 +1,24 @@
 package wire
 
 import (
-	"fmt"
-	"hash/fnv"
+	"strconv"
 
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/shard"
 )
 
 // The names that go into these subjects have passed session.CheckName or tool.Spec.Validate.
 
-// LogShards is fixed for good. It lets a deployment spread the log over several streams, and readers share it.
-const LogShards = 64
-
 // LogSubjects matches the commits of every session.
 const LogSubjects = "agent.log.*.*"
 
-// ShardOf returns the shard of the log that has a session.
-func ShardOf(session string) int {
-	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(session))
-	return int(hash.Sum32() % LogShards)
-}
-
 // LogSubject holds the commits of a session.
 func LogSubject(session string) string {
-	return fmt.Sprintf("agent.log.%d.%s", ShardOf(session), session)
+	return shardSubject(shard.Of(session), session)
+}
+
+func shardSubject(n int, session string) string {
+	return "agent.log." + strconv.Itoa(n) + "." + session
 }
 
 // SessionSubjects matches all that a session's owner listens to.
@@ -72,8 +66,10 @@ func wakeSubject(session string) string { return "agent.wake." + session }
 func timerSubject(session, name string) string { return "agent.timers." + session + "." + name }
 
 func claimSubject(call effect.Ref) string {
-	return "agent.claims." + call.Session + "." + string(call.ID)
+	return claimsPrefix(shard.PartOf(call.Session)) + call.Session + "." + string(call.ID)
 }
+
+func claimsPrefix(part int) string { return "agent.claims." + strconv.Itoa(part) + "." }
 
 func parkedSubject(kind effect.Kind, ref effect.Ref) string {
 	return "agent.parked." + string(kind) + "." + ref.Session + "." + string(ref.ID)

@@ -12,8 +12,6 @@ import (
 	"github.com/pinion/pinion/internal/effect"
 )
 
-var vitalStreams = []string{LogStream, blobs.stream, filesStream, claimsStream}
-
 // A Surveyed stream is one of a deployment's, as an orchestrator would make it and as it is.
 type Surveyed struct {
 	Wanted jetstream.StreamConfig
@@ -34,9 +32,10 @@ type Survey struct {
 
 // Survey needs no right but to ask about a stream by its name.
 func (c *Conn) Survey(ctx context.Context) (*Survey, error) {
-	s := new(Survey)
+	s, vital := new(Survey), vitalStreams()
 	for _, config := range streams() {
-		s.Streams = append(s.Streams, Surveyed{Wanted: config, Vital: slices.Contains(vitalStreams, config.Name)})
+		isVital := slices.ContainsFunc(vital, func(v jetstream.StreamConfig) bool { return v.Name == config.Name })
+		s.Streams = append(s.Streams, Surveyed{Wanted: config, Vital: isVital})
 	}
 	var group errgroup.Group
 	for i := range s.Streams {

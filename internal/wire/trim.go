@@ -26,7 +26,7 @@ const (
 // TrimLog removes a session's commits before the sequence first, and the blobs that no other commit names.
 func (c *Conn) TrimLog(ctx context.Context, session string, first uint64) error {
 	var doomed []uint64
-	err := c.each(ctx, LogStream, LogSubject(session), func(m *addressed) bool {
+	err := c.each(ctx, LogStreamOf(session), LogSubject(session), func(m *addressed) bool {
 		if m.Sequence < first {
 			doomed = append(doomed, m.Sequence)
 		}
@@ -35,11 +35,11 @@ func (c *Conn) TrimLog(ctx context.Context, session string, first uint64) error 
 	switch {
 	case err != nil:
 	case len(doomed) > maxOverwritten:
-		err = c.purge(ctx, LogStream, LogSubject(session), first)
+		err = c.purge(ctx, LogStreamOf(session), LogSubject(session), first)
 	default:
 		// From the end, so that a reader never finds a log that lacks its beginning.
 		slices.Reverse(doomed)
-		err = c.overwrite(ctx, LogStream, doomed)
+		err = c.overwrite(ctx, LogStreamOf(session), doomed)
 	}
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func (c *Conn) sweepBlobs(ctx context.Context, session string) error {
 	if err != nil || len(chunks) == 0 {
 		return err
 	}
-	err = c.each(ctx, LogStream, LogSubject(session), func(m *addressed) bool {
+	err = c.each(ctx, LogStreamOf(session), LogSubject(session), func(m *addressed) bool {
 		var s stub
 		if IsStub(m.Data) && codec.Unmarshal(m.Data, &s) == nil {
 			delete(chunks, s.Parcel.Name)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/past"
-	"github.com/pinion/pinion/internal/wire"
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -109,24 +109,27 @@ type reader struct {
 	refusal error
 }
 
-// read begins at the earliest mark of the share, and returns nil once that has grown or lapsed.
+// read begins at the earliest marks of the share, and returns nil once that has grown or lapsed.
 func (r *reader) read(ctx context.Context) error {
-	marks := r.share.begin()
-	if len(marks) == 0 {
-		return nil
-	}
-	log, after := transport{r.client}, marks[0].Past()
-	for _, mark := range marks {
-		if _, err := past.FindMark(ctx, log, mark.Cursor()); errors.Is(err, ErrBadCursor) {
-			return fmt.Errorf("its place is not in this log, as after a restore; remove the name, and begin it again: %w", ErrBadCursor)
-		} else if err != nil {
-			return err
+	log, marks := transport{r.client}, r.share.begin()
+	after, err := shard.EachPart(func(part int) (earliest session.Position, _ error) {
+		earliest = past.Unwanted
+		for _, mark := range marks[part] {
+			if _, err := past.FindMark(ctx, log, part, mark); err != nil {
+				return 0, err
+			}
+			earliest = min(earliest, mark.Past())
 		}
-		after = min(after, mark.Past())
+		return earliest, nil
+	})
+	if errors.Is(err, ErrBadCursor) {
+		return fmt.Errorf("its place is not in this log, as after a restore; remove the name, and begin it again: %w", ErrBadCursor)
+	} else if err != nil || slices.Min(after[:]) == past.Unwanted {
+		return err
 	}
 	r.decoder = past.NewDecoder(log.store, log.passOver)
 	for ctx.Err() == nil && r.share.unchanged() {
-		postings, err := log.Following(ctx, after)
+		postings, err := past.Following(ctx, log, after)
 		if err != nil {
 			return err
 		}
@@ -134,7 +137,7 @@ func (r *reader) read(ctx context.Context) error {
 			if more, err := r.take(ctx, &postings[i]); !more {
 				return err
 			}
-			after, r.trouble = postings[i].Position, trouble{client: r.client}
+			after[postings[i].Part], r.trouble = postings[i].Position, trouble{client: r.client}
 		}
 		if len(postings) == 0 {
 			r.trouble = trouble{client: r.client}
@@ -145,9 +148,9 @@ func (r *reader) read(ctx context.Context) error {
 }
 
 func (r *reader) take(ctx context.Context, p *past.Posting) (more bool, _ error) {
-	shard, end := wire.ShardOf(p.Session), p.Mark()
-	if !r.share.needs(shard, end) {
-		return r.share.pass(end), nil
+	n, end := shard.Of(p.Session), p.Mark()
+	if !r.share.needs(n, end) {
+		return r.share.pass(p.Part, end), nil
 	}
 	list, identity, err := r.decoder.Decode(ctx, p)
 	if err != nil {
@@ -161,9 +164,9 @@ func (r *reader) take(ctx context.Context, p *past.Posting) (more bool, _ error)
 		if ctx.Err() != nil {
 			return false, nil
 		}
-		if more, r.refusal = r.share.do(shard, mark, func() error { return r.handle(Delivery{list[i], identity}) }); !more {
+		if more, r.refusal = r.share.do(n, mark, func() error { return r.handle(Delivery{list[i], identity}) }); !more {
 			return false, nil
 		}
 	}
-	return r.share.pass(end), nil
+	return r.share.pass(p.Part, end), nil
 }

@@ -37,7 +37,7 @@ type member struct {
 	share  share
 
 	// from is nil until the log has been asked for it.
-	from *past.Mark
+	from *past.Place
 	// tried is the beat of its latest write, and stored that of the latest that is known to be stored, which began at wrote.
 	tried, stored uint64
 	wrote         time.Time
@@ -143,7 +143,7 @@ func (m *member) roster(ctx context.Context) (*roster, *wire.Logged, error) {
 // fetch makes a roster for a new name, but not for one that has been removed under m.
 func (m *member) fetch(ctx context.Context) (_ *roster, sequence uint64, _ error) {
 	if m.from == nil {
-		from, err := past.FindMark(ctx, transport{m.client}, string(cmp.Or(m.From, FromStart)))
+		from, err := past.FindPlace(ctx, transport{m.client}, string(cmp.Or(m.From, FromStart)))
 		if err != nil {
 			return nil, 0, err
 		}

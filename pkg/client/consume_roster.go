@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pinion/pinion/internal/past"
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/events"
 )
@@ -16,17 +17,21 @@ type roster struct {
 	Types []events.Type `json:"types"`
 	// Beats count, for each reader, the times that it has written the roster.
 	Beats  map[string]uint64 `json:"beats"`
-	Shards []shard           `json:"shards"`
+	Shards []progress        `json:"shards"`
 }
 
-// A shard is a part of the log. Its events are done up to Mark, and only its Reader, if it has one, handles more.
-type shard struct {
+// A progress is that of a shard of the log. Its events are done up to Mark, and only its Reader, if it has one, handles more.
+type progress struct {
 	Reader string    `json:"reader"`
 	Mark   past.Mark `json:"mark"`
 }
 
-func newRoster(types []events.Type, from past.Mark) *roster {
-	return &roster{Types: types, Beats: map[string]uint64{}, Shards: slices.Repeat([]shard{{Mark: from}}, wire.LogShards)}
+func newRoster(types []events.Type, from past.Place) *roster {
+	r := &roster{Types: types, Beats: map[string]uint64{}}
+	for n := range shard.Count {
+		r.Shards = append(r.Shards, progress{Mark: from[shard.Part(n)]})
+	}
+	return r
 }
 
 // roster fails with [ErrNotFound] if there is no such name. It returns the message even if that cannot be read.
@@ -38,7 +43,7 @@ func (c *Client) roster(ctx context.Context, name string) (*roster, *wire.Logged
 		return nil, nil, noDurable(name)
 	}
 	r, err := wire.Unpack[roster](ctx, c.conn, wire.CoreShelf, stored.Data)
-	if err == nil && len(r.Shards) != wire.LogShards {
+	if err == nil && len(r.Shards) != shard.Count {
 		err = wire.ErrUnreadable
 	}
 	if err != nil {
@@ -65,11 +70,11 @@ func (r *roster) drop(reader string) {
 	}
 }
 
-// balance gives up a reader's shards, or takes free ones, until it has its part. It keeps the shard inHand.
+// balance gives up a reader's shards, or takes free ones, until it has its share. It keeps the shard inHand.
 func (r *roster) balance(reader string, inHand int) (changed bool) {
 	readers := slices.Sorted(maps.Keys(r.Beats))
 	rank, _ := slices.BinarySearch(readers, reader)
-	// The parts of all readers add up to the number of shards.
+	// The shares of all readers add up to the number of shards.
 	lacking := (len(r.Shards) + rank) / len(readers)
 	for _, s := range r.Shards {
 		if s.Reader == reader {
@@ -87,13 +92,13 @@ func (r *roster) balance(reader string, inHand int) (changed bool) {
 	return changed
 }
 
-// earliest returns the mark before which every event is done.
-func (r *roster) earliest() past.Mark {
-	mark := r.Shards[0].Mark
-	for _, s := range r.Shards {
-		if s.Mark.Before(mark) {
-			mark = s.Mark
+// earliest returns the place before which every event is done.
+func (r *roster) earliest() (place past.Place) {
+	var seen [shard.Parts]bool
+	for n, s := range r.Shards {
+		if part := shard.Part(n); !seen[part] || s.Mark.Before(place[part]) {
+			place[part], seen[part] = s.Mark, true
 		}
 	}
-	return mark
+	return place
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/pinion/pinion/internal/past"
-	"github.com/pinion/pinion/internal/wire"
+	"github.com/pinion/pinion/internal/shard"
 )
 
 const noShard = -1
@@ -14,8 +14,8 @@ const noShard = -1
 // A share is what a reader may handle, and how far it has got. It is all that the reader and its member have in common.
 type share struct {
 	mu    sync.Mutex
-	held  [wire.LogShards]bool
-	marks [wire.LogShards]past.Mark
+	held  [shard.Count]bool
+	marks [shard.Count]past.Mark
 	// until is when the others may soon take the reader for dead.
 	until time.Time
 	// grown says that a shard has come since begin, of which the reader may have passed over records.
@@ -26,17 +26,17 @@ type share struct {
 	done, reported, saved uint64
 }
 
-// begin returns the different marks of the shards that are held.
-func (s *share) begin() (marks []past.Mark) {
+// begin returns the different marks of the shards that are held, by part.
+func (s *share) begin() (marks [shard.Parts][]past.Mark) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// The clock is read once: a reader that began from only some of its marks would pass over the events behind the others.
 	if s.grown = false; !s.valid() {
-		return nil
+		return marks
 	}
 	for i, mark := range s.marks {
-		if s.held[i] && !slices.Contains(marks, mark) {
-			marks = append(marks, mark)
+		if part := shard.Part(i); s.held[i] && !slices.Contains(marks[part], mark) {
+			marks[part] = append(marks[part], mark)
 		}
 	}
 	return marks
@@ -51,43 +51,43 @@ func (s *share) unchanged() bool {
 	return s.valid()
 }
 
-func (s *share) needs(shard int, mark past.Mark) bool {
+func (s *share) needs(n int, mark past.Mark) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.held[shard] && s.marks[shard].Before(mark)
+	return s.held[n] && s.marks[n].Before(mark)
 }
 
-// pass notes that the reader has been through the log up to mark, and reports whether it may go on.
-func (s *share) pass(mark past.Mark) bool {
+// pass notes that the reader has been through a part of the log up to mark, and reports whether it may go on.
+func (s *share) pass(part int, mark past.Mark) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.valid() {
 		return false
 	}
 	for i := range s.marks {
-		if s.held[i] && s.marks[i].Before(mark) {
+		if s.held[i] && shard.Part(i) == part && s.marks[i].Before(mark) {
 			s.marks[i] = mark
 		}
 	}
 	return true
 }
 
-// do handles the event before mark, unless that is done or another's, and reports whether the reader may go on.
-func (s *share) do(shard int, mark past.Mark, handle func() error) (more bool, _ error) {
+// do handles the event before mark in shard n, unless that is done or another's, and reports whether the reader may go on.
+func (s *share) do(n int, mark past.Mark, handle func() error) (more bool, _ error) {
 	s.mu.Lock()
-	if valid := s.valid(); !valid || !s.held[shard] || !s.marks[shard].Before(mark) {
+	if valid := s.valid(); !valid || !s.held[n] || !s.marks[n].Before(mark) {
 		s.mu.Unlock()
 		return valid, nil
 	}
-	s.inHand = shard
+	s.inHand = n
 	s.mu.Unlock()
 
 	err := handle()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err == nil && s.inHand == shard {
-		s.marks[shard] = mark
+	if err == nil && s.inHand == n {
+		s.marks[n] = mark
 		s.done++
 	}
 	s.inHand = noShard

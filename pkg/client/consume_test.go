@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/pinion/pinion/internal/schema"
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/client"
@@ -141,11 +142,11 @@ func TestReadersShareANameAndNoneOvertakesASlowOne(t *testing.T) {
 	t.Parallel()
 	f, all := servicelessFleet(t), &tally{by: map[string]int{}}
 	var ids []string
-	for i := range 2 * wire.LogShards {
+	for i := range 2 * shard.Count {
 		ids = append(ids, fmt.Sprint("s", i))
 	}
 	// The first session is then in the shard that a reader would give up first.
-	slices.SortFunc(ids, func(a, b string) int { return wire.ShardOf(a) - wire.ShardOf(b) })
+	slices.SortFunc(ids, func(a, b string) int { return shard.Of(a) - shard.Of(b) })
 	for _, id := range ids {
 		f.warn(id)
 	}

@@ -49,15 +49,26 @@ func (c *Client) durable(ctx context.Context, name string) (DurableStatus, error
 	if err != nil {
 		return DurableStatus{}, err
 	}
-	log, mark := transport{c}, r.earliest()
-	status := DurableStatus{Name: name, Types: r.Types, Readers: liveReaders(r, stored), Cursor: Cursor(mark.Cursor())}
-	next, err := log.Following(ctx, mark.Past())
-	if len(next) == 0 {
-		return status, err
+	log, place := transport{c}, r.earliest()
+	status := DurableStatus{Name: name, Types: r.Types, Readers: liveReaders(r, stored), Cursor: Cursor(place.Cursor())}
+	for part, after := range place.Past() {
+		next, err := log.Following(ctx, part, after)
+		if err != nil {
+			return status, err
+		} else if len(next) == 0 {
+			continue
+		}
+		latest, err := log.Latest(ctx, part)
+		if err != nil {
+			return status, err
+		}
+		first := &next[0]
+		if status.Backlog == 0 || first.Time.Before(status.Oldest) {
+			status.Oldest = first.Time.UTC()
+		}
+		status.Backlog += uint64(max(latest.Position, first.Position) - first.Position + 1)
 	}
-	latest, err := log.Latest(ctx)
-	status.Backlog, status.Oldest = uint64(max(latest.Position, next[0].Position)-next[0].Position+1), next[0].Time.UTC()
-	return status, err
+	return status, nil
 }
 
 // liveReaders allows for the last readers of a name, whom nobody is left to find dead.

@@ -11,27 +11,27 @@ import (
 	"github.com/pinion/pinion/pkg/session"
 )
 
-// These make transport a [harness.WideTransport]. A position is a sequence of the log stream.
+// These make transport a [harness.WideTransport]. A position is a sequence of a part's stream.
 
 func (t transport) SubscribeAll() (harness.Feed, error) { return t.Subscribe("*") }
 
-func (t transport) Latest(ctx context.Context) (past.Posting, error) {
-	last, err := t.conn.LastLogged(ctx)
+func (t transport) Latest(ctx context.Context, part int) (past.Posting, error) {
+	last, err := t.conn.LastLogged(ctx, part)
 	if last == nil {
 		return past.Posting{}, unlessEmpty(err)
 	}
-	p, _ := postingOf(last)
+	p, _ := postingOf(part, last)
 	return p, nil
 }
 
-func (t transport) Following(ctx context.Context, after session.Position) (postings []past.Posting, _ error) {
+func (t transport) Following(ctx context.Context, part int, after session.Position) (postings []past.Posting, _ error) {
 	for next := uint64(after); len(postings) == 0; {
-		batch, err := t.conn.Following(ctx, wire.LogSubjects, next)
+		batch, err := t.conn.Following(ctx, wire.LogStream(part), wire.LogSubjects, next)
 		if len(batch) == 0 {
 			return nil, unlessEmpty(err)
 		}
 		for i := range batch {
-			if p, ours := postingOf(&batch[i]); ours {
+			if p, ours := postingOf(part, &batch[i]); ours {
 				postings = append(postings, p)
 			}
 		}
@@ -48,9 +48,9 @@ func unlessEmpty(err error) error {
 	return err
 }
 
-func postingOf(msg *wire.Logged) (_ past.Posting, ours bool) {
+func postingOf(part int, msg *wire.Logged) (_ past.Posting, ours bool) {
 	id := msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]
-	p := past.Posting{Record: session.Record{Position: session.Position(msg.Sequence)}, Session: id, Time: msg.Time}
+	p := past.Posting{Record: session.Record{Position: session.Position(msg.Sequence)}, Session: id, Part: part, Time: msg.Time}
 	if !wire.IsStub(msg.Data) {
 		p.Data = wire.Unabridge(msg.Data)
 	}

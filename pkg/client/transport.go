@@ -15,7 +15,7 @@ import (
 type transport struct{ *Client }
 
 func (t transport) Exists(ctx context.Context, id string) (bool, error) {
-	last, err := t.conn.Expected(ctx, wire.LogStream, wire.LogSubject(id))
+	last, err := t.conn.Expected(ctx, wire.LogStreamOf(id), wire.LogSubject(id))
 	if errors.Is(err, wire.ErrNoStream) {
 		err = nil
 	}

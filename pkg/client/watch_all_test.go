@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,7 @@ func (f *fleet) wantStored(got []client.Update, ids ...string) {
 
 func TestWatchAllGoesOnFromEveryCursor(t *testing.T) {
 	t.Parallel()
-	f, ids := newFleet(t, getting, returning("value")), []string{"a", "b", "c"}
+	f, ids := newFleet(t, getting, returning("value")), []string{"a", "b", "c"} // In two parts of the log.
 	var runs sync.WaitGroup
 	defer runs.Wait()
 	for _, id := range ids {
@@ -94,12 +95,30 @@ func TestWatchAllGoesOnFromEveryCursor(t *testing.T) {
 	}
 	f.wantStored(live, ids...)
 	for i, from := range live[:len(live)-1] {
-		rest := live[i+1:]
-		for j, got := range f.take(min(len(rest), 20), f.WatchAll(f.ctx, from.Cursor)) {
-			if got.Cursor != rest[j].Cursor || encoded(t, &got.Event) != encoded(t, &rest[j].Event) {
-				t.Fatalf("update %d after %s is\n%+v, want\n%+v", j, from.Cursor, got, rest[j])
-			}
+		if f.wantStored(append(live[:i+1:i+1], f.take(len(live)-i-1, f.WatchAll(f.ctx, from.Cursor))...), ids...); t.Failed() {
+			t.Fatalf("that was from the cursor %s", from.Cursor)
 		}
+	}
+}
+
+func TestWatchAllGivesABacklogInTheOrderOfItsCommits(t *testing.T) {
+	t.Parallel()
+	f, logs := servicelessFleet(t), map[string]*session.Session{}
+	var got, want []string
+	for i := range 900 { // One session has more than a batch, and the others are strewn among its records.
+		id := "busy"
+		if i%3 == 0 {
+			id = fmt.Sprint("s", i%20)
+		}
+		logs[id] = cmp.Or(logs[id], session.New(f.Store(), id))
+		f.must(logs[id].Commit(f.ctx, &session.Commit{Events: []events.Event{{Type: events.Warning, Lane: session.MainLane}}}))
+		want = append(want, id)
+	}
+	for _, u := range f.take(len(want), f.WatchAll(f.ctx, client.FromStart)) {
+		got = append(got, u.Session)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the events are of the sessions\n%s, want\n%s", got, want)
 	}
 }
 
@@ -225,7 +244,7 @@ func TestWatchAllRefusesACursorFromElsewhere(t *testing.T) {
 
 // rollBack leaves a session as a restore would, whose backup had the log up to a position.
 func (f *fleet) rollBack(id string, to session.Position) {
-	log, err := wire.New(f.dial()).JS.Stream(f.ctx, wire.LogStream)
+	log, err := wire.New(f.dial()).JS.Stream(f.ctx, wire.LogStreamOf(id))
 	f.must(err)
 	for record, err := range f.Store().Read(f.ctx, id, to) {
 		f.must(err)

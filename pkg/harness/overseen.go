@@ -49,8 +49,8 @@ func (o *overseer) open(ctx context.Context, id string) (*overseen, error) {
 
 // eventsOf moves a session, and the overseer's store, behind a record.
 func (o *overseer) eventsOf(ctx context.Context, s *overseen, p *past.Posting) (list []events.Event, err error) {
-	before := o.past.End
-	o.past.End, o.past.AtHand = p.Position, &p.Record
+	before := o.past.Ends[p.Part]
+	o.past.Ends[p.Part], o.past.AtHand = p.Position, &p.Record
 	for c, failure := range s.log.ReadCommits(ctx) {
 		if err = failure; err == nil {
 			list = c.Events
@@ -61,7 +61,7 @@ func (o *overseer) eventsOf(ctx context.Context, s *overseen, p *past.Posting) (
 		s.broken = false
 		o.shrink(s)
 	case !errors.Is(err, session.ErrDamaged):
-		o.past.End = before
+		o.past.Ends[p.Part] = before
 		return nil, err
 	case !s.broken:
 		// This comes first, since a deletion also leaves a sound log, but without the record.

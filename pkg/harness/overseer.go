@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pinion/pinion/internal/past"
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -34,7 +35,7 @@ func WatchAll(ctx context.Context, transport WideTransport, from Cursor, damaged
 
 var errLeft = errors.New("the watcher has left")
 
-// An overseer takes every durable event from the log, since only that orders them across sessions.
+// An overseer takes every durable event from the log, since only a place in that covers every session.
 // What is published tells it when to read, and where the transient events belong.
 type overseer struct {
 	transport WideTransport
@@ -42,8 +43,8 @@ type overseer struct {
 	damaged   func(error)
 	yield     func(Update, error) bool
 
-	at past.Mark
-	// past ends with the last record of which no event is left.
+	at past.Place
+	// past ends with the last records of which no event is left.
 	past     *past.Store
 	sessions map[string]*overseen
 	// crowd is the number of sessions at which the idle ones are forgotten.
@@ -65,10 +66,10 @@ func (o *overseer) emit(u Update) error {
 }
 
 func (o *overseer) join(ctx context.Context, from Cursor) (err error) {
-	if o.at, err = past.FindMark(ctx, o.transport, string(from)); err != nil {
+	if o.at, err = past.FindPlace(ctx, o.transport, string(from)); err != nil {
 		return err
 	}
-	o.past = &past.Store{Store: o.transport.Store(), End: o.at.Past()}
+	o.past = &past.Store{Store: o.transport.Store(), Ends: o.at.Past()}
 	if from == FromSnapshot {
 		return o.snapshots(ctx)
 	}
@@ -153,7 +154,7 @@ func (o *overseer) listen(ctx context.Context) error {
 
 // look finds the events that were lost or never published, and then the sessions of which text may have been.
 func (o *overseer) look(ctx context.Context) (err error) {
-	if o.postings, err = o.transport.Following(ctx, o.past.End); err != nil || len(o.postings) > 0 {
+	if o.postings, err = past.Following(ctx, o.transport, o.past.Ends); err != nil || len(o.postings) > 0 {
 		return err
 	}
 	o.looked, o.doubted = time.Now(), nil
@@ -176,7 +177,7 @@ func (o *overseer) placeHeard(ctx context.Context) error {
 	case s.at.sequence < max(e.Sequence, e.After) && len(o.postings) > 0:
 		return o.takePosting(ctx)
 	case s.at.sequence < max(e.Sequence, e.After):
-		if o.postings, err = o.transport.Following(ctx, o.past.End); len(o.postings) > 0 {
+		if o.postings, err = o.towards(ctx, e.Session); len(o.postings) > 0 {
 			return err
 		}
 	case e.Sequence > 0:
@@ -187,6 +188,14 @@ func (o *overseer) placeHeard(ctx context.Context) error {
 	}
 	o.heard = nil
 	return err
+}
+
+// towards reads on in a session's part, and in the others unless they were at their ends a moment ago.
+func (o *overseer) towards(ctx context.Context, id string) ([]past.Posting, error) {
+	if part := shard.PartOf(id); time.Since(o.looked) < lookEvery {
+		return o.transport.Following(ctx, part, o.past.Ends[part])
+	}
+	return past.Following(ctx, o.transport, o.past.Ends)
 }
 
 func (o *overseer) takePosting(ctx context.Context) error {
@@ -200,15 +209,15 @@ func (o *overseer) takePosting(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	wanted := uint(len(list))
-	if p.Position == o.at.Position {
-		wanted = o.at.Left
+	at, wanted := &o.at[p.Part], uint(len(list))
+	if p.Position == at.Position {
+		wanted = at.Left
 	}
-	o.at, s.stirred = p.Mark(), time.Now()
+	*at, s.stirred = p.Mark(), time.Now()
 	for i := range list {
 		s.at.pass(&list[i])
 		s.doubt = s.doubt || list[i].Type == events.Takeover
-		if o.at.Left = uint(len(list) - 1 - i); o.at.Left >= wanted {
+		if at.Left = uint(len(list) - 1 - i); at.Left >= wanted {
 			continue
 		}
 		if err := o.emit(Update{Event: list[i], Cursor: Cursor(o.at.Cursor())}); err != nil {

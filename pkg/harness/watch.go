@@ -19,7 +19,7 @@ const (
 	claimTrust = effect.ClaimLife - 24*time.Hour
 
 	noGateway = "No gateway has taken the model request, so the run waits; start one with: llmgateway"
-	noRoom    = "The store is full, so a tool call can be neither started nor withdrawn; raise the limits of the streams PINION_CLAIMS and PINION_TOOLS."
+	noRoom    = "The store is full, so a tool call can be neither started nor withdrawn; raise the limits of the streams PINION_CLAIMS_* and PINION_TOOLS."
 )
 
 // pace returns the time between two looks at the clock. For most of a run all its work is with executors or in

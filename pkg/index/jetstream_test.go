@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/session"
@@ -21,7 +22,6 @@ type natsLog struct {
 	server *server.Server
 	dir    string
 	conn   *wire.Conn
-	stream jetstream.Stream
 	store  *natsstore.Store
 }
 
@@ -31,12 +31,14 @@ func logIn(t *testing.T, dir string) *natsLog {
 	l := &natsLog{dir: dir, server: testbed.Server(t, func(o *server.Options) { o.StoreDir = dir })}
 	nc := testbed.Dial(t, l.server.ClientURL())
 	l.conn, l.store = wire.New(nc), natsstore.New(nc)
-	err := l.conn.SetUp(t.Context(), 0)
-	if err == nil {
-		l.stream, err = l.conn.JS.Stream(t.Context(), wire.LogStream)
-	}
-	must(t, err)
+	must(t, l.conn.SetUp(t.Context(), 0))
 	return l
+}
+
+func (l *natsLog) streamOf(t *testing.T, id string) jetstream.Stream {
+	stream, err := l.conn.JS.Stream(t.Context(), wire.LogStreamOf(id))
+	must(t, err)
+	return stream
 }
 
 // backUp stops the server, copies its files, and starts it again.
@@ -120,18 +122,22 @@ func TestOperatorsChangesToTheStreamAreNoticed(t *testing.T) {
 	for _, id := range []string{"holed", "holed", "holed", "purged", "repaired"} {
 		s.say(id, "apple")
 	}
-	junk, err := l.store.Append(t.Context(), "repaired", 5, []byte("junk"))
+	last, err := l.store.Last(t.Context(), "repaired")
 	must(t, err)
-	_, err = l.conn.JS.Publish(t.Context(), "agent.log.99.stray", nil)
+	junk, err := l.store.Append(t.Context(), "repaired", last, []byte("junk"))
+	must(t, err)
+	_, err = l.conn.JS.Publish(t.Context(), "agent.log.0.stray", nil)
 	must(t, err)
 	s.wantListed("holed", "purged", "repaired!")
 
-	must(t, l.stream.DeleteMsg(t.Context(), 2))
-	must(t, l.stream.DeleteMsg(t.Context(), uint64(junk)))
-	must(t, l.stream.Purge(t.Context(), jetstream.WithPurgeSubject(wire.LogSubject("purged"))))
+	must(t, l.streamOf(t, "holed").DeleteMsg(t.Context(), 2))
+	must(t, l.streamOf(t, "repaired").DeleteMsg(t.Context(), uint64(junk)))
+	must(t, l.streamOf(t, "purged").Purge(t.Context(), jetstream.WithPurgeSubject(wire.LogSubject("purged"))))
 	s.wantListed("holed!", "repaired")
 
-	must(t, l.conn.JS.DeleteStream(t.Context(), wire.LogStream))
+	for part := range shard.Parts {
+		must(t, l.conn.JS.DeleteStream(t.Context(), wire.LogStream(part)))
+	}
 	s.wantListed()
 	must(t, l.conn.SetUp(t.Context(), 0))
 	s.say("anew", "apple")

@@ -79,7 +79,7 @@ func (o *Orchestrator) ring(data []byte) error {
 func (o *Orchestrator) deliver(id, subject string, data []byte) error {
 	ctx := o.taking
 	// To wake a session that does not exist would create it.
-	if last, err := o.conn.Expected(ctx, wire.LogStream, wire.LogSubject(id)); err != nil {
+	if last, err := o.conn.Expected(ctx, wire.LogStreamOf(id), wire.LogSubject(id)); err != nil {
 		return err
 	} else if last == nil {
 		return fmt.Errorf("%w: there is no session %s", wire.ErrUnreadable, id)

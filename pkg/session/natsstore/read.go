@@ -16,7 +16,7 @@ func (s *Store) Read(ctx context.Context, id string, after session.Position) ite
 		end, err := s.Last(ctx, id)
 		for at := after; err == nil && at < end; {
 			var batch []wire.Logged
-			if batch, err = s.conn.Following(ctx, wire.LogSubject(id), uint64(at)); err == nil && len(batch) == 0 {
+			if batch, err = s.conn.Following(ctx, wire.LogStreamOf(id), wire.LogSubject(id), uint64(at)); err == nil && len(batch) == 0 {
 				err = fmt.Errorf("the log ends at %d, before its last message", at)
 			}
 			for i := 0; i < len(batch) && err == nil; i++ {

@@ -1,4 +1,4 @@
-// Package natsstore keeps sessions in JetStream: a message in the log stream for
+// Package natsstore keeps sessions in JetStream: a message in a log stream for
 // each commit, and a key in the registers bucket for each checkpoint.
 package natsstore
 
@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -82,7 +84,7 @@ func (s *Store) Last(ctx context.Context, id string) (session.Position, error) {
 	if err := s.check(ctx, id); err != nil {
 		return 0, err
 	}
-	switch last, err := s.conn.Last(ctx, wire.LogStream, wire.LogSubject(id)); {
+	switch last, err := s.conn.Last(ctx, wire.LogStreamOf(id), wire.LogSubject(id)); {
 	case last != nil:
 		return session.Position(last.Sequence), nil
 	case errors.Is(err, wire.ErrNoStream):
@@ -97,26 +99,8 @@ func (s *Store) Sessions(ctx context.Context) ([]string, error) {
 	if err := s.checkFormat(ctx); err != nil {
 		return nil, err
 	}
-	stream, err := s.conn.JS.Stream(ctx, wire.LogStream)
-	var info *jetstream.StreamInfo
-	if err == nil {
-		info, err = stream.Info(ctx, jetstream.WithSubjectFilter(wire.LogSubjects))
-	}
-	switch {
-	case errors.Is(err, jetstream.ErrStreamNotFound):
-		return nil, nil
-	case errors.Is(err, nats.ErrNoResponders):
-		return nil, wire.ErrNoJetStream
-	case err != nil:
-		return nil, fmt.Errorf("list the sessions: %w", err)
-	}
-	ids := make([]string, 0, len(info.State.Subjects))
-	for subject := range info.State.Subjects {
-		if id, ok := sessionOfSubject(subject); ok {
-			ids = append(ids, id)
-		}
-	}
-	return ids, nil
+	lengths, err := s.lengths(ctx)
+	return slices.Collect(maps.Keys(lengths)), err
 }
 
 // Trim implements [session.Store]. If only the last record stays, as when a session is

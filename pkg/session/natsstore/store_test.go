@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/pinion/pinion/internal/shard"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/orchestrator"
@@ -31,7 +32,7 @@ func newRig(t *testing.T, servers ...*server.Server) *rig {
 	r.writer, r.reader = natsstore.New(r.conn.NC), natsstore.New(testbed.Dial(t, servers[len(servers)-1].ClientURL()))
 	testbed.Eventually(t, "the streams have leaders", func() bool {
 		err := r.conn.SetUp(t.Context(), 0)
-		for _, stream := range []string{wire.LogStream, "PINION_BLOBS", "KV_" + wire.RegistersBucket} {
+		for _, stream := range []string{wire.LogStream(0), wire.LogStream(1), wire.LogStream(2), wire.LogStream(3), "PINION_BLOBS", "KV_" + wire.RegistersBucket} {
 			if err == nil {
 				_, err = r.conn.Last(t.Context(), stream, "none")
 			}
@@ -73,11 +74,13 @@ func (r *rig) wantLog(id string, after session.Position, want ...[]byte) {
 }
 
 func (r *rig) reconfigureLog(change func(*jetstream.StreamConfig)) {
-	stream, err := r.conn.JS.Stream(r.Context(), wire.LogStream)
-	r.must(err)
-	change(&stream.CachedInfo().Config)
-	_, err = r.conn.JS.UpdateStream(r.Context(), stream.CachedInfo().Config)
-	r.must(err)
+	for part := range shard.Parts {
+		stream, err := r.conn.JS.Stream(r.Context(), wire.LogStream(part))
+		r.must(err)
+		change(&stream.CachedInfo().Config)
+		_, err = r.conn.JS.UpdateStream(r.Context(), stream.CachedInfo().Config)
+		r.must(err)
+	}
 }
 
 func TestContractInACluster(t *testing.T) {
