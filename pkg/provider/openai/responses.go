@@ -43,8 +43,8 @@ var _ llm.Model = (*Responses)(nil)
 // The reply records its API, provider and model. Keep those as they are: they
 // decide whether its reasoning may be sent back.
 //
-// If ctx ends while a background request is being made, Stream waits up to a
-// second more for the deferred reply, since only its handle can cancel the work.
+// If ctx ends while a background request is being made, Stream waits up to five
+// seconds more for the deferred reply, since only its handle can cancel the work.
 func (r *Responses) Stream(ctx context.Context, req llm.Request, emit func(llm.Delta)) (llm.Message, error) {
 	attempt, failed := exchange.Begin(exchange.Settings{
 		API: responsesAPI, Provider: cmp.Or(r.Provider, defaultProvider), DefaultBaseURL: defaultBaseURL, Defers: true,
