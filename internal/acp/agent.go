@@ -15,7 +15,7 @@ import (
 
 	"github.com/pinion/pinion/internal/action"
 	"github.com/pinion/pinion/internal/catalogue"
-	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/release"
 )
 
 // An agent answers the requests of one editor.
@@ -54,7 +54,7 @@ func Serve(ctx context.Context, desk *action.Desk, in io.Reader, out io.Writer, 
 func (a *agent) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.InitializeResponse, error) {
 	can := req.ClientCapabilities.Session
 	a.showsNotices.Store(can != nil && can.Notices != nil)
-	info := &sdk.Implementation{Name: "pinion", Title: new("Pinion"), Version: command.Version()}
+	info := &sdk.Implementation{Name: "pinion", Title: new("Pinion"), Version: release.Version()}
 	return sdk.InitializeResponse{
 		ProtocolVersion: sdk.ProtocolVersionNumber, AgentInfo: info, AuthMethods: []sdk.AuthMethod{},
 		AgentCapabilities: sdk.AgentCapabilities{

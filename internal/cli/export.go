@@ -54,6 +54,7 @@ func (a *app) exportCommand() *cobra.Command {
 	}
 	t.register(cmd)
 	cmd.Flags().StringVar(&format, "format", "", "`name` of the format: jsonl, or markdown (default jsonl, unless the file ends in .md)")
+	command.Choices(cmd.Flags(), "format", "jsonl", "markdown")
 	cmd.Flags().StringVarP(&path, "output", "o", "", "`file` to write, in place of standard output")
 	cmd.Flags().BoolVar(&noFiles, "no-files", false, "leave out the files of a private workspace, as for a bug report")
 	jsonFlag(cmd, &asJSON, "the commits")

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pinion/pinion/internal/command"
+	"github.com/pinion/pinion/internal/words"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/index"
 )
@@ -56,12 +57,13 @@ func (a *app) sessionsCommand() *cobra.Command {
 	}
 	cmd.Flags().Var(&most, "limit", "list at most this `number` of sessions")
 	cmd.Flags().Var((*stateFlag)(&filter.State), "state", "list only the sessions in this `state`: "+stateNames)
+	command.Choices(cmd.Flags(), "state", harness.States()...)
 	filterFlags(cmd.Flags(), &filter.Identity)
 	jsonFlag(cmd, &asJSON, "the sessions")
 	return cmd
 }
 
-const stateNames = "running, waiting, failed, set-aside, newer, interrupted or idle"
+var stateNames = words.Either(harness.States())
 
 type stateFlag harness.State
 

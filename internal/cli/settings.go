@@ -35,6 +35,7 @@ func (f *laneFlags) register(flags *pflag.FlagSet) {
 	f.registerModel(flags)
 	flags.StringVar(&f.agent, "agent", "", "`name` of an agent of the config file, whose settings the lane takes")
 	flags.StringVar(&f.thinking, "thinking", "", "`level` of the model's reasoning: "+words.List(llm.ThinkingLevels()))
+	command.Choices(flags, "thinking", llm.ThinkingLevels()...)
 	flags.StringVar(&f.system, "system", "", "the system `prompt` (default one for a coding agent)")
 	flags.StringVar(&f.pool, "pool", harness.DefaultPool, "`name` of the pool that runs the tools")
 	flags.Var(&f.budget, "budget", "stop the run once it has cost this many `USD`")

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pinion/pinion/internal/command"
-	"github.com/pinion/pinion/internal/prune"
 	"github.com/pinion/pinion/internal/token"
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -70,7 +69,7 @@ func (a *app) ownKey() (token.KeyFile, error) {
 
 func (m *minter) mint() (string, error) {
 	g := token.Grant{Subject: cmp.Or(m.subject, m.identity.User, localSender()), User: m.identity.User, Labels: m.identity.Labels, Agents: m.agents}
-	life, err := prune.ParseAge(m.life)
+	life, err := command.ParseAge(m.life)
 	switch limited := g.User != ""; {
 	case err != nil || life < time.Second:
 		return "", fmt.Errorf("--expires must be a time of at least 1s, such as 15m or 30d, not %.60q", m.life)

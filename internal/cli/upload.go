@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/pinion/pinion/internal/command"
@@ -60,7 +60,7 @@ func (r *runner) sendUpload(cmd *cobra.Command, d *deployment) (*client.Upload, 
 }
 
 func describeContents(c *client.Contents) string {
-	things := english.PluralWord(c.Entries, "file or folder", "files and folders")
+	things := cmp.Or(when(c.Entries == 1, "file or folder"), "files and folders")
 	text := fmt.Sprintf("%s %s, %s.", humanize.Comma(int64(c.Entries)), things, humanize.Bytes(uint64(c.Bytes)))
 	if c.LeftOutCount == 0 {
 		return text

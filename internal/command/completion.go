@@ -8,8 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"github.com/pinion/pinion/pkg/llm"
 )
 
 // loadCompletion has the line with which each shell takes in the script of a program.
@@ -20,19 +18,16 @@ var loadCompletion = map[string]string{
 	"powershell": "%s completion powershell | Out-String | Invoke-Expression",
 }
 
-// choices are the values of the flags that take one of a few words.
-var choices = map[string][]string{
-	"log-level":  {"debug", "info", "warn", "error"},
-	"log-format": {"text", "json"},
-	"sandbox":    {"on", "off"},
-	"thinking":   thinkingLevels(),
-}
+// choicesKey annotates a flag that takes one of a few words.
+const choicesKey = "choices"
 
-func thinkingLevels() (names []string) {
-	for _, level := range llm.ThinkingLevels() {
-		names = append(names, string(level))
+// Choices lets a shell complete a flag with the words that it takes.
+func Choices[T ~string](flags *pflag.FlagSet, name string, choices ...T) {
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		words[i] = string(choice)
 	}
-	return names
+	_ = flags.SetAnnotation(name, choicesKey, words) // The flag exists.
 }
 
 // addCompletion adds the command that prints a shell's script. File names are offered only where a path belongs.
@@ -58,7 +53,7 @@ func completeFlags(cmd *cobra.Command) {
 		// Registering fails only for a flag that has its own completion.
 		if value, _ := pflag.UnquoteUsage(flag); value == "file" || value == "folder" {
 			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
-		} else if words := choices[flag.Name]; words != nil {
+		} else if words := flag.Annotations[choicesKey]; words != nil {
 			_ = cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
 		}
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pinion/pinion/internal/release"
 	"github.com/pinion/pinion/internal/words"
 	"github.com/pinion/pinion/pkg/loop"
 )
@@ -46,7 +47,7 @@ func Execute(root *cobra.Command) int {
 		}
 		return Usage(configure(cmd))
 	}
-	root.Version = Version()
+	root.Version = release.Version()
 	root.Flags().Bool("version", false, "print the version")
 	addCompletion(root)
 	root.InitDefaultHelpCmd()

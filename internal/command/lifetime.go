@@ -7,6 +7,8 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -14,6 +16,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pinion/pinion/internal/monitor"
+	"github.com/pinion/pinion/internal/words"
+)
+
+var (
+	logFormats = []string{"text", "json"}
+	logLevels  = []string{"debug", "info", "warn", "error"}
 )
 
 // A Lifetime runs a service until SIGTERM or Ctrl-C.
@@ -28,8 +36,10 @@ type Lifetime struct {
 func (l *Lifetime) Register(flags *pflag.FlagSet) {
 	flags.DurationVar(&l.drain, "drain", 0, "how long work in hand may take after SIGTERM (default as long as it needs)")
 	flags.StringVar(&l.metrics, "metrics-listen", "", "`address` to serve /metrics, /healthz and /readyz on, to anyone (default none)")
-	flags.StringVar(&l.format, "log-format", "text", "`format` of the log: text or json")
-	flags.StringVar(&l.severity, "log-level", "info", "least `level` to log: debug, info, warn or error")
+	flags.StringVar(&l.format, "log-format", "text", "`format` of the log: "+words.Either(logFormats))
+	flags.StringVar(&l.severity, "log-level", "info", "least `level` to log: "+words.Either(logLevels))
+	Choices(flags, "log-format", logFormats...)
+	Choices(flags, "log-level", logLevels...)
 }
 
 // Monitor starts what the flags and the OTEL_ variables ask for. Call it before [Lifetime.Run], and close it after.
@@ -67,10 +77,10 @@ func (l *Lifetime) Monitor(cmd *cobra.Command) (*monitor.Monitor, error) {
 // checkMonitoring accepts any value of a flag that is not about the log or the metrics.
 func checkMonitoring(flag, value string) error {
 	switch _, _, notAddress := net.SplitHostPort(value); {
-	case flag == "log-level" && new(slog.Level).UnmarshalText([]byte(value)) != nil:
-		return fmt.Errorf("log-level is debug, info, warn or error, not %.40q", value)
-	case flag == "log-format" && value != "text" && value != "json":
-		return fmt.Errorf("log-format is text or json, not %.40q", value)
+	case flag == "log-level" && !slices.Contains(logLevels, strings.ToLower(value)):
+		return fmt.Errorf("log-level is %s, not %.40q", words.Either(logLevels), value)
+	case flag == "log-format" && !slices.Contains(logFormats, value):
+		return fmt.Errorf("log-format is %s, not %.40q", words.Either(logFormats), value)
 	case flag == "metrics-listen" && value != "" && notAddress != nil:
 		return fmt.Errorf("metrics-listen is HOST:PORT, such as 127.0.0.1:9464, not %.80q", value)
 	}

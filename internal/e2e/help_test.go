@@ -96,6 +96,9 @@ func TestCompletionOffersWhatFits(t *testing.T) {
 		"run --session ":                   "fix\n" + noFiles,
 		"run --upload ":                    files,
 		"serve --log-format ":              "text\njson\n" + noFiles,
+		"run --sandbox ":                   "on\noff\n" + noFiles,
+		"export fix --format ":             "jsonl\nmarkdown\n" + noFiles,
+		"sessions --state ":                "set-aside\nnewer\ninterrupted\nwaiting\nrunning\nfailed\nidle\n" + noFiles,
 		"run --model openai/gpt-4o-mini":   "openai/gpt-4o-mini\n" + noFiles,
 		"run --model anthropic/claude-son": noFiles,
 	} {

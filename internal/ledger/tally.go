@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/pkg/session"
 )
 
@@ -81,12 +82,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 			return at, nil
 		}
 	}
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			return now.AddDate(0, 0, -int(days)), nil
-		}
-	}
-	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
+	if age, err := command.ParseAge(text); err == nil {
 		return now.Add(-age), nil
 	}
 	return now, fmt.Errorf("since must be a date such as 2026-01-31, a time such as 2026-01-31T09:00:00Z, or an age such as 12h or 7d, not %.60q", text)

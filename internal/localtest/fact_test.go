@@ -21,7 +21,7 @@ func TestFactsAreCheckedAndLimitedAndOutliveARewindAndARestart(t *testing.T) {
 		h := open(t, opts)
 		lane := h.Session("s")
 		wantAnswer(t, lane, prompt("go"), "done")
-		large := `"` + strings.Repeat("x", session.MaxFactValue-2) + `"`
+		large := `"` + strings.Repeat("x", 64<<10-2) + `"`
 		set := func(key any, value string) error {
 			return lane.SetFact(ctx, session.Fact{Kind: session.FactValue, Key: fmt.Sprint(key), Value: value})
 		}

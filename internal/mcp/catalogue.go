@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/pinion/pinion/internal/words"
 	"github.com/pinion/pinion/pkg/tool"
 )
 
@@ -93,8 +94,8 @@ func (s *server) toolOf(remote *sdk.Tool) (tool.Tool, error) {
 	t := tool.Tool{
 		Spec: tool.Spec{
 			Name:        toolName(s.cfg.name, name, s.set.opts.Taken),
-			Label:       clip(printable(s.cfg.name+": "+cmp.Or(title, name)), 2*maxName),
-			Description: clip(cmp.Or(about.Get("description").Str, title), maxDescription),
+			Label:       words.Clip(printable(s.cfg.name+": "+cmp.Or(title, name)), 2*maxName),
+			Description: words.Clip(cmp.Or(about.Get("description").Str, title), maxDescription),
 			Schema:      schema,
 			Replay:      policy.replay,
 			Timeout:     policy.timeout,

@@ -12,6 +12,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/pinion/pinion/internal/release"
 )
 
 // handshakeVersion is the last version of the protocol that opens with "initialize".
@@ -90,7 +92,7 @@ type opened struct{ conn sdk.Connection }
 func (o opened) Connect(context.Context) (sdk.Connection, error) { return o.conn, nil }
 
 func (s *server) client(l *link) *sdk.Client {
-	client := sdk.NewClient(&sdk.Implementation{Name: "pinion", Version: "1"}, &sdk.ClientOptions{
+	client := sdk.NewClient(&sdk.Implementation{Name: "pinion", Version: release.Version()}, &sdk.ClientOptions{
 		// No roots, sampling or elicitation: a worker has no model and nobody to ask.
 		Capabilities: &sdk.ClientCapabilities{},
 		// This would repeat a call whenever the server asks.

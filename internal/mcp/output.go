@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/time/rate"
+
+	"github.com/pinion/pinion/internal/words"
 )
 
 const (
@@ -74,7 +76,7 @@ func (o *outputLog) takeTail() string {
 	defer o.mu.Unlock()
 	var lines []string
 	for _, line := range o.tail {
-		lines = append(lines, clip(strings.TrimSpace(o.secrets.line(line)), maxTailLine))
+		lines = append(lines, words.Clip(strings.TrimSpace(o.secrets.line(line)), maxTailLine))
 	}
 	o.tail = nil
 	return strings.Join(lines, " | ")

@@ -86,6 +86,9 @@ func newPeer(versions ...string) *sdk.Server {
 	add("key", func(_ context.Context, req request, _ peerArgs) *sdk.CallToolResult {
 		return say(fmt.Sprint(req.Params.Meta[idempotencyKey], " for ", req.Params.Meta[userKey], " ", req.Params.Meta[labelsKey]))
 	})
+	add("client", func(_ context.Context, req request, _ peerArgs) *sdk.CallToolResult {
+		return say(req.ClientInfo().Name + " " + req.ClientInfo().Version)
+	})
 	add("fail", func(_ context.Context, _ request, args peerArgs) *sdk.CallToolResult {
 		result := say(os.ExpandEnv(args.Text))
 		result.IsError = true

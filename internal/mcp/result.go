@@ -12,6 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/pinion/pinion/internal/picture"
+	"github.com/pinion/pinion/internal/words"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/tool"
 )
@@ -138,7 +139,7 @@ func (b *resultBuilder) text(text string) {
 		return
 	}
 	if room := maxText - b.textBytes; room > 0 {
-		b.blocks = append(b.blocks, llm.Text(clip(b.clean(clip(text, room+maxLine)), room)))
+		b.blocks = append(b.blocks, llm.Text(words.Clip(b.clean(words.Clip(text, room+maxLine)), room)))
 	}
 	b.textBytes += len(text)
 }

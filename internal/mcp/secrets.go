@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/pinion/pinion/internal/words"
 )
 
 const (
@@ -113,6 +115,6 @@ const maxLine = 2000
 // line makes a server's words fit for a log or an error: secret-free, printable and short.
 func (s *secrets) line(text string) string {
 	// Cutting first bounds the work, and leaves room to recognise a secret that straddles the limit.
-	text = s.hide(colours.ReplaceAllString(clip(text, 2*maxLine), ""))
-	return clip(printable(text), maxLine)
+	text = s.hide(colours.ReplaceAllString(words.Clip(text, 2*maxLine), ""))
+	return words.Clip(printable(text), maxLine)
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pinion/pinion/internal/release"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/pkg/tool"
 )
@@ -154,6 +155,12 @@ func TestServerWithoutToolsIsUp(t *testing.T) {
 		"tools/list": `{"jsonrpc":"2.0","id":ID,"error":{"code":-32601,"message":"no"}}`,
 	})})
 	wantParts(t, r.log.String(), `msg="MCP server is up" server=s tools=0`)
+}
+
+func TestServerIsToldTheProgramsVersion(t *testing.T) {
+	t.Parallel()
+	result := start(t, object{"s": stdio(t, "serve")}).call("s__client", `{}`)
+	wantParts(t, result.Text(), "pinion "+release.Version())
 }
 
 func TestOversizedMessageFailsItsCall(t *testing.T) {

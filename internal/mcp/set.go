@@ -25,8 +25,8 @@ import (
 	"github.com/pinion/pinion/pkg/tool"
 )
 
-// DefaultWait is the default of [Options.Wait].
-const DefaultWait = 20 * time.Second
+// defaultWait is the default of [Options.Wait].
+const defaultWait = 20 * time.Second
 
 // Options are the host's part of the settings.
 type Options struct {
@@ -60,7 +60,7 @@ type Set struct {
 // when the wait is over, or when ctx ends. Those that are not up are logged and tried
 // again until Close, whatever becomes of ctx.
 func Start(ctx context.Context, cfg *Config, opts Options) *Set {
-	opts.Wait, opts.Log, opts.Taken = cmp.Or(opts.Wait, DefaultWait), cmp.Or(opts.Log, slog.Default()), slices.Clone(opts.Taken)
+	opts.Wait, opts.Log, opts.Taken = cmp.Or(opts.Wait, defaultWait), cmp.Or(opts.Log, slog.Default()), slices.Clone(opts.Taken)
 	set := &Set{opts: opts, byServer: map[*server][]tool.Tool{}}
 	set.life, set.stop = context.WithCancel(context.Background())
 	var tried []<-chan struct{}

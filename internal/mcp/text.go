@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 // colours matches the terminal sequences that loggers write.
@@ -21,15 +20,4 @@ func printable(text string) string {
 		}
 		return r
 	}, strings.TrimRightFunc(text, unicode.IsSpace))
-}
-
-// clip cuts text after at most limit bytes, between characters, and marks the cut.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "…"
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pinion/pinion/internal/words"
 	"github.com/pinion/pinion/pkg/events"
 	"github.com/pinion/pinion/pkg/llm"
 	"github.com/pinion/pinion/pkg/telemetry"
@@ -35,10 +36,7 @@ func name(text string) string { return clip(text, maxName) }
 
 // clip also leaves only UTF-8. Anything else would panic as a label, and lose a whole batch of spans.
 func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return strings.ToValidUTF8(text, "")
-	}
-	return strings.ToValidUTF8(text[:max(limit, 0)], "") + "…"
+	return strings.ToValidUTF8(words.Clip(text, limit), "")
 }
 
 func (w *work) usage() llm.Usage {

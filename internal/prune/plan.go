@@ -59,7 +59,7 @@ func ReadPlan(config *command.Config) (plan Plan, mistake error) {
 
 func age(v command.Value) time.Duration {
 	text := v.Text()
-	age, _ := ParseAge(text)
+	age, _ := command.ParseAge(text)
 	if text != "" && age == 0 {
 		v.Wrong("a time above zero with its unit, such as 30d or 12h")
 	}

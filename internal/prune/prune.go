@@ -10,12 +10,12 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/loop"
 	"github.com/pinion/pinion/pkg/session"
@@ -49,27 +49,15 @@ func (r Rule) chooses(state *session.State) bool {
 	return (r.Before.IsZero() || !state.Updated.After(r.Before)) && state.Identity().Matches(r.Identity)
 }
 
-// ParseAge reads a number of days, or what [time.ParseDuration] does.
-func ParseAge(text string) (time.Duration, error) {
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			return time.Duration(days) * 24 * time.Hour, nil
-		}
-	} else if age, err := time.ParseDuration(text); err == nil && age >= 0 && strings.TrimLeft(text, "+-") != "0" {
-		return age, nil
-	}
-	return 0, errors.New("give a time with its unit, such as 30d or 12h")
-}
-
 // IdleForm says what [ParseIdle] takes.
 const IdleForm = "a time in days, hours or seconds, such as 180d, 12h or 90s"
 
-// ParseIdle is [ParseAge] without plain minutes, since whoever writes 6m may mean months, and would lose nearly all.
+// ParseIdle is [command.ParseAge] without plain minutes, since whoever writes 6m may mean months, and would lose nearly all.
 func ParseIdle(text string) (time.Duration, error) {
 	if strings.TrimLeft(text, "+0123456789.") == "m" {
 		return 0, errors.New("give " + IdleForm)
 	}
-	return ParseAge(text)
+	return command.ParseAge(text)
 }
 
 // A Fate is what became of a session that a rule chose.

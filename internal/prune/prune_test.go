@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
+	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/prune"
 	"github.com/pinion/pinion/internal/testbed"
 	"github.com/pinion/pinion/internal/wire"
@@ -190,7 +191,7 @@ func FuzzAgeIsNeverNegativeOrChanged(f *testing.F) {
 			return
 		}
 		// Any unit will do, but a bare number has none.
-		if again, err := prune.ParseAge(age.String()); age < 0 || err != nil || again != age || !strings.ContainsAny(text, "dhms") {
+		if again, err := command.ParseAge(age.String()); age < 0 || err != nil || again != age || !strings.ContainsAny(text, "dhms") {
 			t.Fatalf("%q = %v, which reads as %v, %v", text, age, again, err)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/sandbox"
 	"github.com/pinion/pinion/pkg/coding"
 	"github.com/pinion/pinion/pkg/worker"
@@ -38,6 +39,7 @@ type Config struct {
 func (c *Config) Register(flags *pflag.FlagSet) {
 	box := &c.Sandbox
 	flags.Var((*offSwitch)(&box.Off), "sandbox", "`on|off`; off lets commands do whatever your user can")
+	command.Choices(flags, "sandbox", "on", "off")
 	flags.BoolVar(&box.Network, "network", false, "give commands the network")
 	flags.StringSliceVar(&c.PassEnv, "env", nil, "`name` of a variable to pass on to commands (repeatable)")
 	flags.StringArrayVar(&box.AllowRead, "allow-read", nil, "`folder` or file outside the workspace that the tools may read (repeatable)")

@@ -4,6 +4,7 @@ package words
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // List separates names by commas.
@@ -13,6 +14,12 @@ func List[T ~string](names []T) string {
 		texts[i] = string(name)
 	}
 	return strings.Join(texts, ", ")
+}
+
+// Either is [List] with "or" before the last of two names or more.
+func Either[T ~string](names []T) string {
+	last := len(names) - 1
+	return List(names[:last]) + " or " + string(names[last])
 }
 
 // Count returns n and a noun whose plural ends in s.
@@ -29,4 +36,15 @@ func Flat(text string) string { return strings.Join(strings.Fields(text), " ") }
 // Head returns what is UTF-8 in the first limit bytes of text.
 func Head(text string, limit int) string {
 	return strings.ToValidUTF8(text[:min(limit, len(text))], "")
+}
+
+// Clip cuts text after at most limit bytes, between characters, and marks the cut.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "…"
 }

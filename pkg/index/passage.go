@@ -18,7 +18,7 @@ import (
 const (
 	// A long text is indexed in parts of partSize bytes, which overlap so that no phrase is lost between two.
 	partSize    = 64 << 10
-	partOverlap = 2 * MaxText
+	partOverlap = 2 * maxText
 	// promptSize is how many bytes of a first prompt are listed.
 	promptSize = 200
 )

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// MaxText is how many bytes can be searched for.
-	MaxText = 1024
+	// maxText is how many bytes can be searched for.
+	maxText = 1024
 
 	// A snippet has about snippetSize bytes, of which up to snippetLead come before the match.
 	snippetSize = 160
@@ -21,8 +21,8 @@ func CheckText(text string) error {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return errors.New("the text to search for is empty")
-	case len(text) > MaxText:
-		return fmt.Errorf("the text to search for has %d bytes; give at most %d", len(text), MaxText)
+	case len(text) > maxText:
+		return fmt.Errorf("the text to search for has %d bytes; give at most %d", len(text), maxText)
 	case !utf8.ValidString(text):
 		return errors.New("the text to search for is not UTF-8")
 	}

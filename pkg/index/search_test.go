@@ -129,13 +129,13 @@ func TestSnippetShowsTheBestMatch(t *testing.T) {
 
 func TestTextThatCannotBeSearchedForIsRefused(t *testing.T) {
 	s := inMemory(t)
-	for text, want := range map[string]string{" \n": "empty", strings.Repeat("a", index.MaxText+1): "at most 1024", "\xff": "UTF-8"} {
+	for text, want := range map[string]string{" \n": "empty", strings.Repeat("a", 1025): "at most 1024", "\xff": "UTF-8"} {
 		if _, err := s.Search(t.Context(), text, index.Filter{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("search for %.20q: error = %v, want one with %q", text, err, want)
 		}
 	}
 	s.say("s", "a")
-	s.wantFound(strings.Repeat("a ", index.MaxText/2), "s/e1")
+	s.wantFound(strings.Repeat("a ", 512), "s/e1")
 }
 
 func FuzzTextFindsItself(f *testing.F) {

@@ -13,8 +13,8 @@ import (
 const (
 	// maxFactText bounds a name, a label and a key, in bytes.
 	maxFactText = 1024
-	// MaxFactValue is the size, in bytes, of an application's largest value.
-	MaxFactValue = 64 << 10
+	// maxFactValue is the size, in bytes, of an application's largest value.
+	maxFactValue = 64 << 10
 )
 
 // FactKind says what a Fact is about.
@@ -47,8 +47,8 @@ func (f *Fact) Validate() error {
 		return errors.New("a label and a value need a key, and a name has none")
 	case len(f.Key) > maxFactText, f.Kind != FactValue && len(f.Value) > maxFactText:
 		return fmt.Errorf("a name, a label or a key can hold at most %d bytes", maxFactText)
-	case len(f.Value) > MaxFactValue:
-		return fmt.Errorf("a value can hold at most %d bytes", MaxFactValue)
+	case len(f.Value) > maxFactValue:
+		return fmt.Errorf("a value can hold at most %d bytes", maxFactValue)
 	case !utf8.ValidString(f.Key) || !utf8.ValidString(f.Value):
 		return errors.New("a fact must be UTF-8")
 	case f.Kind == FactValue && f.Value != "" && !json.Valid([]byte(f.Value)):

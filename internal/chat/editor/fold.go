@@ -5,10 +5,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/lines"
+	"github.com/pinion/pinion/internal/words"
 )
 
 const (
@@ -43,9 +42,9 @@ func (f *folds) shown(text string, limit size) string {
 	if limit.holds(text) && survives(text) {
 		return strings.ReplaceAll(text, "\t", tabMark)
 	}
-	amount := english.Plural(utf8.RuneCountInString(text), "character", "")
+	amount := words.Count(utf8.RuneCountInString(text), "character")
 	if n := linesIn(text); n > 1 {
-		amount = english.Plural(n, "line", "")
+		amount = words.Count(n, "line")
 	}
 	if *f == nil {
 		*f = folds{}

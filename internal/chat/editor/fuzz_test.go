@@ -31,7 +31,7 @@ func FuzzMentionNamesItsPath(f *testing.F) {
 	f.Add("`a` ('/b c' \\")
 	f.Fuzz(func(t *testing.T, path string) {
 		end := 0
-		for w := range words(path) {
+		for w := range wordsOf(path) {
 			if w.start < end || w.end <= w.start || w.end > len(path) {
 				t.Fatalf("%q has the word %+v after byte %d", path, w, end)
 			}
@@ -40,7 +40,7 @@ func FuzzMentionNamesItsPath(f *testing.F) {
 		if unfit(path) {
 			return // No such file is offered.
 		}
-		if got := slices.Collect(words(mentionOf(path))); len(got) != 1 || got[0].text != path || !got[0].mention {
+		if got := slices.Collect(wordsOf(mentionOf(path))); len(got) != 1 || got[0].text != path || !got[0].mention {
 			t.Fatalf("%s has the words %+v", mentionOf(path), got)
 		}
 	})

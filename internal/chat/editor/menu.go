@@ -68,7 +68,7 @@ func (e *Editor) complete() tea.Cmd {
 	before := e.beforeCursor()
 	rest := e.area.Value()[len(before):]
 	var last word
-	for last = range words(before) {
+	for last = range wordsOf(before) {
 	}
 	isCommand := last.start == 0 && strings.HasPrefix(before, "/")
 	if last.end != len(before) || !last.mention && !isCommand || rest != "" && !isSpace(rest[0]) {

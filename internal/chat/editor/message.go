@@ -30,7 +30,7 @@ func Message(text, folder string) (llm.Message, error) {
 	}
 	message := llm.User(text)
 	var attached []string
-	for w := range words(text) {
+	for w := range wordsOf(text) {
 		name, path := imageIn(w, folder)
 		if path == "" || slices.Contains(attached, path) {
 			continue

@@ -17,8 +17,8 @@ type word struct {
 // isSpace knows only the spaces that a terminal escapes. The names of macOS's screenshots have another.
 func isSpace(b byte) bool { return b == ' ' || b == '\t' || b == '\n' }
 
-// words reads paths as terminals write them when a file is dragged in. It skips what is in backticks.
-func words(text string) iter.Seq[word] {
+// wordsOf reads paths as terminals write them when a file is dragged in. It skips what is in backticks.
+func wordsOf(text string) iter.Seq[word] {
 	return func(yield func(word) bool) {
 		for at := 0; at < len(text); {
 			switch {

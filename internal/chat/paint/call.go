@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/pinion/pinion/internal/command"
 	"github.com/pinion/pinion/internal/toolcall"
+	"github.com/pinion/pinion/internal/words"
 	"github.com/pinion/pinion/pkg/llm"
 )
 
@@ -87,7 +86,7 @@ func (c Call) outcome(width int) []row {
 	case len(changes) == 1 && changes[0].Whole && changes[0].New != "":
 		rows = c.diff(parseDiff("@@ -0,0 +1 @@\n"+toolcall.Change{New: strings.TrimSuffix(changes[0].New, "\n")}.Unified()), width)
 	case c.Name == "read" && !c.Open && strings.Contains(text, "\n"):
-		rows = c.output(muted, english.Plural(1+strings.Count(text, "\n"), "line", ""), width)
+		rows = c.output(muted, words.Count(1+strings.Count(text, "\n"), "line"), width)
 	default:
 		rows = c.output(muted, text, width)
 	}

@@ -3,7 +3,7 @@ package paint
 import (
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
+	"github.com/pinion/pinion/internal/words"
 )
 
 // Plain wraps text as it is.
@@ -40,16 +40,13 @@ func (t Theme) Thinking(text string, open bool, width int) []string {
 
 // opening returns the first words of text: enough to fill a line, and few however long it is.
 func opening(text string, width int) string {
-	return strings.Join(strings.Fields(clip(text, width)), " ")
+	return words.Flat(clip(text, width))
 }
 
 // clip drops what cannot be within width columns of the start, unless nearly all before it is invisible.
 func clip(text string, width int) string {
 	const bytesPerColumn = 32
-	if limit := width * bytesPerColumn; len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + "…"
-	}
-	return text
+	return words.Clip(text, width*bytesPerColumn)
 }
 
-func moreLines(n int) string { return english.Plural(n, "more line", "") }
+func moreLines(n int) string { return words.Count(n, "more line") }

@@ -1,4 +1,5 @@
-package command
+// Package release says which release the running program is.
+package release
 
 import "runtime/debug"
 
