@@ -37,7 +37,7 @@ func TestTroubleIsFoundAndOnlyIdleSessionsArePruned(t *testing.T) {
 		s.pinion(2, append([]string{"prune"}, args...)...)
 	}
 	complains(t, s.pinion(2, "prune", "--idle", "6m"), "--idle must be a time in days")
-	complains(t, s.pinion(2, "sessions", "--state", "stuck"), "--state must be running, waiting")
+	complains(t, s.pinion(2, "sessions", "--state", "stuck"), "--state must be set-aside, newer, interrupted, waiting, running, failed or idle")
 	s.pinion(0, "run", "--session", "done", "--user", "u-17", "--label", "team=red", spill)
 	s.pinion(1, "run", "--session", "failed", "--user", "u-17", "fail")
 	s.pinion(1, "run", "--session", "stopped", "--user", "u-42", "--max-turns", "1", "$ true")
