@@ -45,6 +45,11 @@ func (c *Conn) Following(ctx context.Context, stream, subject string, after uint
 
 // fromReplica stops at the first sign of a lost message, which would look like a damaged log.
 func (c *Conn) fromReplica(ctx context.Context, stream, subject string, after uint64) (batch []Logged) {
+	end, err := c.BeginRead(ctx, stream)
+	if err != nil {
+		return nil
+	}
+	defer end()
 	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
 	messages, err := jetstreamext.GetBatch(ctx, c.JS, stream, batchMessages,

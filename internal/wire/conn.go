@@ -10,7 +10,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/pinion/pinion/pkg/session"
 )
@@ -18,9 +17,6 @@ import (
 const (
 	// requestTimeout bounds one try. Whatever times out here is safe to try again.
 	requestTimeout = 2 * time.Second
-	// Beyond so many under way, reads and writes wait before their time begins to count. Thousands at once
-	// would all time out and be tried again, and their answers would overrun what a server buffers for a client.
-	maxReads, maxWrites = 128, 512
 	// maxRoom is what goes into one message at most, and headroom what is kept for its headers.
 	maxRoom  = 960 << 10
 	headroom = 1 << 10
@@ -41,14 +37,14 @@ type Conn struct {
 	mover mover
 	mutes mutes
 
-	reads, writes *semaphore.Weighted
+	reads, writes gate
 }
 
 // New wraps nc, which stays the caller's to close.
 func New(nc *nats.Conn) *Conn {
 	js, _ := jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout)) // Only an invalid option fails.
 	c := &Conn{NC: nc, JS: js, mover: mover{nc: nc}, mutes: mutes{nc: nc, streams: map[string]*mute{}}}
-	c.reads, c.writes = semaphore.NewWeighted(maxReads), semaphore.NewWeighted(maxWrites)
+	c.reads.width, c.writes.width = maxReads, maxWrites
 	c.mover.remember()
 	return c
 }
@@ -96,11 +92,15 @@ const (
 )
 
 func (c *Conn) store(ctx context.Context, msg *nats.Msg, condition jetstream.PublishOpt) (uint64, error) {
-	if err := c.writes.Acquire(ctx, 1); err != nil {
+	if c.mutes.refuses(msg.Subject) {
+		return 0, asFull(ErrMute)
+	}
+	leave, err := c.writes.enter(ctx, streamKey(msg.Subject))
+	if err != nil {
 		return 0, err
 	}
-	defer c.writes.Release(1)
-	if c.mutes.refuses(msg.Subject) {
+	defer leave()
+	if c.mutes.refuses(msg.Subject) { // It may have come to that during the wait.
 		return 0, asFull(ErrMute)
 	}
 	began := time.Now()

@@ -47,8 +47,13 @@ func (c *Conn) PutObject(ctx context.Context, name string, data []byte) error {
 // Object returns the content of an object whose name matches a pattern, or nil. A replica that lags may still have one that has been removed.
 func (c *Conn) Object(ctx context.Context, pattern string) ([]byte, error) {
 	query, _ := json.Marshal(map[string]string{"last_by_subj": chunksPrefix + pattern}) // Strings always encode.
+	end, err := c.BeginRead(ctx, filesStream)
+	if err != nil {
+		return nil, err
+	}
 	// The answer of a replica is not wrapped in JSON, and is empty if it has nothing.
-	if data, err := c.Request(ctx, "$JS.API.DIRECT.GET."+filesStream, query); err == nil && len(data) > 0 {
+	data, err := c.Request(ctx, "$JS.API.DIRECT.GET."+filesStream, query)
+	if end(); err == nil && len(data) > 0 {
 		return data, nil
 	}
 	stored, err := c.Expected(ctx, filesStream, chunksPrefix+pattern)

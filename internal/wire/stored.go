@@ -56,10 +56,11 @@ func nextQuery(subject string, after uint64) map[string]any {
 
 // askLeader goes around nats.go's GetMsg, which asks any replica where that is allowed.
 func askLeader[M any](ctx context.Context, c *Conn, stream string, query map[string]any) (*M, error) {
-	if err := c.reads.Acquire(ctx, 1); err != nil {
+	end, err := c.BeginRead(ctx, stream)
+	if err != nil {
 		return nil, fmt.Errorf("read stream %s: %w", stream, err)
 	}
-	defer c.reads.Release(1)
+	defer end()
 	request, _ := json.Marshal(query) // Strings and numbers always encode.
 	began := time.Now()
 	data, err := c.Request(ctx, "$JS.API.STREAM.MSG.GET."+stream, request)

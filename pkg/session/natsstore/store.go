@@ -155,6 +155,11 @@ func (s *Store) Checkpoint(ctx context.Context, id string) ([]byte, error) {
 	if err := s.checkFormat(ctx); err != nil {
 		return nil, err
 	}
+	end, err := s.conn.BeginRead(ctx, wire.RegistersBucket)
+	if err != nil {
+		return nil, err
+	}
+	defer end()
 	try, cancel := context.WithTimeout(ctx, checkpointTimeout)
 	defer cancel()
 	if bucket, err := s.registers(try); err == nil {
