@@ -18,6 +18,8 @@ const (
 	maxEditBytes = 16 << 20
 	// maxDiffBytes bounds the diff, which is stored with the session.
 	maxDiffBytes = 256 << 10
+	// maxDiffLines bounds the texts that are compared, since that takes over 100 bytes a line.
+	maxDiffLines = 1_000_000
 )
 
 var editSpec = tool.Spec{
@@ -94,7 +96,7 @@ func editFile(ctx context.Context, env Env, args editArgs) (tool.Result, error) 
 	if err != nil {
 		return tool.Result{}, err
 	}
-	diff, err := udiff.ToUnified("a/"+args.Path, "b/"+args.Path, doc.text, udiff.Lines(doc.text, text), udiff.DefaultContextLines)
+	diff, cut, err := shortDiff(args.Path, doc.text, text)
 	if err != nil {
 		return tool.Result{}, err
 	}
@@ -109,11 +111,19 @@ func editFile(ctx context.Context, env Env, args editArgs) (tool.Result, error) 
 		}
 	}
 	summary := fmt.Sprintf("Made %s in %s.", words.Count(len(splices), "edit"), args.Path)
-	details := editDetails{Diff: diff, FirstChangedLine: doc.lineAt(commonPrefix(doc.text, text))}
-	if len(diff) > maxDiffBytes {
-		details.Diff, details.DiffTruncated = diff[:strings.LastIndexByte(diff[:maxDiffBytes], '\n')+1], true
-	}
+	details := editDetails{Diff: diff, DiffTruncated: cut, FirstChangedLine: doc.lineAt(commonPrefix(doc.text, text))}
 	return withDetails(tool.Text(withNotes(summary, notes)), details)
+}
+
+func shortDiff(path, before, after string) (diff string, cut bool, err error) {
+	if max(strings.Count(before, "\n"), strings.Count(after, "\n")) > maxDiffLines {
+		return fmt.Sprintf("--- a/%s\n+++ b/%[1]s\n", path), true, nil // A replay lists the file by its diff.
+	}
+	diff, err = udiff.ToUnified("a/"+path, "b/"+path, before, udiff.Lines(before, after), udiff.DefaultContextLines)
+	if len(diff) > maxDiffBytes {
+		return diff[:strings.LastIndexByte(diff[:maxDiffBytes], '\n')+1], true, err
+	}
+	return diff, false, err
 }
 
 func loadDocument(ctx context.Context, env Env, path string) (*document, error) {
