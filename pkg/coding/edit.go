@@ -117,7 +117,8 @@ func editFile(ctx context.Context, env Env, args editArgs) (tool.Result, error) 
 
 func shortDiff(path, before, after string) (diff string, cut bool, err error) {
 	if max(strings.Count(before, "\n"), strings.Count(after, "\n")) > maxDiffLines {
-		return fmt.Sprintf("--- a/%s\n+++ b/%[1]s\n", path), true, nil // A replay lists the file by its diff.
+		// A replay lists the file by its diff, and viewers know a diff's head by the hunk after it.
+		return fmt.Sprintf("--- a/%s\n+++ b/%[1]s\n@@ -0,0 +0,0 @@\n", path), true, nil
 	}
 	diff, err = udiff.ToUnified("a/"+path, "b/"+path, before, udiff.Lines(before, after), udiff.DefaultContextLines)
 	if len(diff) > maxDiffBytes {

@@ -145,7 +145,7 @@ func TestFileOfTooManyLinesIsEditedWithoutADiff(t *testing.T) {
 	w, rest := newWorkspace(t), strings.Repeat("\n", 1_000_000)
 	w.put("file", "\nold"+rest)
 	d := detailsOf(t, w.succeed("edit", edits("file", "old", "new")))
-	if !d.DiffTruncated || d.Diff != "--- a/file\n+++ b/file\n" || d.FirstChangedLine != 2 || w.get("file") != "\nnew"+rest {
+	if !d.DiffTruncated || d.Diff != "--- a/file\n+++ b/file\n@@ -0,0 +0,0 @@\n" || d.FirstChangedLine != 2 || w.get("file") != "\nnew"+rest {
 		t.Errorf("details = %+v and the file begins %.9q; want the edit at line 2, and only the head of a diff", d, w.get("file"))
 	}
 }
