@@ -5,31 +5,10 @@
 // added without a new version. Use a pointer where nil and empty must differ.
 package codec
 
-import (
-	"bytes"
-	"fmt"
-
-	"github.com/vmihailenco/msgpack/v5"
-)
+import "github.com/vmihailenco/msgpack/v5"
 
 // Raw is a value that is already encoded.
 type Raw = msgpack.RawMessage
-
-// Unmarshal decodes data into v.
-func Unmarshal(data []byte, v any) (err error) {
-	// Damaged input must stop one session, not the process that reads it.
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("decode %T: %v", v, p)
-		}
-	}()
-	if _, err := skip(data, 0); err != nil {
-		return fmt.Errorf("decode %T: %w", v, err)
-	}
-	dec := msgpack.NewDecoder(bytes.NewReader(data))
-	dec.SetCustomStructTag("json")
-	return dec.Decode(v)
-}
 
 // Version returns the "v" field of data, or zero if it has none. It tells a
 // newer format, whose other fields may not decode, from a damaged one.

@@ -2,21 +2,19 @@ package codec
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"reflect"
-	"strings"
+	"slices"
 	"sync"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
-// maxPooled is the most room that an encoder keeps between two values.
+// maxPooled is the most room that an encoder or a decoder keeps between two values.
 const maxPooled = 256 << 10
 
-// An encoder walks plain structs itself, and leaves all else to the library. That
-// allocates for each field to see whether it is empty, and most fields of a commit are.
+// An encoder follows a plan, and gives its leaves to the library.
 type encoder struct {
 	out     []byte
 	library *msgpack.Encoder
@@ -43,7 +41,7 @@ func Marshal(v any) []byte {
 	}
 	e := encoders.Get().(*encoder)
 	e.out = e.out[:0]
-	if e.value(reflect.ValueOf(v)); cap(e.out) > maxPooled {
+	if e.value(planOf(reflect.TypeOf(v)), reflect.ValueOf(v)); cap(e.out) > maxPooled {
 		return e.out
 	}
 	defer encoders.Put(e)
@@ -60,44 +58,36 @@ func (e *encoder) WriteByte(b byte) error {
 	return nil
 }
 
-func (e *encoder) value(v reflect.Value) {
-	switch kind := v.Kind(); {
-	case kind == reflect.String:
+func (e *encoder) value(p *plan, v reflect.Value) {
+	switch {
+	case p.kind == reflect.String:
 		e.out = appendSized(e.out, texts, v.String())
-	case kind == reflect.Pointer && !v.IsNil():
-		e.value(v.Elem())
-	case kind == reflect.Struct:
-		e.structure(v)
-	case kind == reflect.Slice && !v.IsNil() && v.Type().Elem().Kind() != reflect.Uint8:
+	case p.kind == reflect.Struct:
+		e.structure(p, v)
+	case p.kind == reflect.Invalid || v.IsNil():
+		if err := e.library.EncodeValue(v); err != nil {
+			panic(fmt.Sprintf("encode %s: %v", v.Type(), err))
+		}
+	case p.kind == reflect.Pointer:
+		e.value(p.elem, v.Elem())
+	case p.kind == reflect.Slice:
 		e.out = lists.appendHeader(e.out, uint64(v.Len()))
 		for i := range v.Len() {
-			e.value(v.Index(i))
-		}
-	case kind == reflect.Map && !v.IsNil():
-		e.out = tables.appendHeader(e.out, uint64(v.Len()))
-		for key, value := range v.Seq2() {
-			e.value(key)
-			e.value(value)
+			e.value(p.elem, v.Index(i))
 		}
 	default:
-		e.other(v)
+		e.out = tables.appendHeader(e.out, uint64(v.Len()))
+		for key, value := range v.Seq2() {
+			e.out = appendSized(e.out, texts, key.String())
+			e.value(p.elem, value)
+		}
 	}
 }
 
-func (e *encoder) other(v reflect.Value) {
-	if err := e.library.EncodeValue(v); err != nil {
-		panic(fmt.Sprintf("encode %s: %v", v.Type(), err))
-	}
-}
-
-func (e *encoder) structure(v reflect.Value) {
-	fields := knownFields(v.Type())
-	if fields == nil {
-		e.other(v)
-		return
-	}
+func (e *encoder) structure(p *plan, v reflect.Value) {
 	start, count := len(e.out), 0
-	for _, f := range fields {
+	e.out = append(e.out, tables.fixed) // Most headers are as short.
+	for _, f := range p.fields {
 		field := v.Field(f.index)
 		kind := field.Kind()
 		if field.IsZero() || (kind == reflect.Slice || kind == reflect.Map) && field.Len() == 0 {
@@ -105,39 +95,11 @@ func (e *encoder) structure(v reflect.Value) {
 		}
 		before := len(e.out)
 		e.out = append(e.out, f.key...)
-		if e.value(field); kind == reflect.Struct && e.out[before+len(f.key)] == tables.fixed {
+		if e.value(f.plan, field); kind == reflect.Struct && e.out[before+len(f.key)] == tables.fixed {
 			e.out = e.out[:before]
 		} else {
 			count++
 		}
 	}
-	e.out = insertHeader(e.out, start, tables, count)
-}
-
-type plainField struct {
-	index int
-	key   []byte
-}
-
-var fieldsByType sync.Map
-
-func knownFields(t reflect.Type) []plainField {
-	fields, ok := fieldsByType.Load(t)
-	if !ok {
-		fields, _ = fieldsByType.LoadOrStore(t, plainFields(t))
-	}
-	return fields.([]plainField)
-}
-
-// plainFields returns nil for a struct that embeds another, or that shows no field, as a time does.
-func plainFields(t reflect.Type) (fields []plainField) {
-	for f := range t.Fields() {
-		if f.Anonymous {
-			return nil
-		}
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); f.IsExported() && name != "-" {
-			fields = append(fields, plainField{f.Index[0], appendSized(nil, texts, cmp.Or(name, f.Name))})
-		}
-	}
-	return fields
+	e.out = slices.Replace(e.out, start, start+1, tables.appendHeader(make([]byte, 0, maxHeader), uint64(count))...)
 }

@@ -45,3 +45,8 @@ func (f family) appendHeader(out []byte, length uint64) []byte {
 func (f family) begins(head []byte, length uint64) bool {
 	return bytes.Equal(head, f.appendHeader(make([]byte, 0, maxHeader), length))
 }
+
+// has reports whether a value that starts with code is a list, or a table.
+func (f family) has(code byte) bool {
+	return uint64(code-f.fixed) < f.fixedEnd || code == f.with16 || code == f.with32
+}
