@@ -303,7 +303,8 @@ func (o *owner) commit() error {
 	if err := o.log.Commit(o.ctx, &o.draft); err != nil {
 		return err
 	}
-	o.draft = session.Commit{Registers: registers{}}
+	clear(o.draft.Events) // The log has its own copies, and events are large.
+	o.draft = session.Commit{Registers: registers{}, Events: o.draft.Events[:0]}
 	o.seated, o.proven, o.busy = true, began, time.Now()
 	o.publish(o.log.LatestEvents())
 	return nil
