@@ -85,7 +85,7 @@ groups:
           runbook: docs/on-call.md#pinioncallsqueued
 
       - alert: PinionLimitHoldsRuns
-        expr: max by (kind) (pinion_oldest_wait_seconds{kind=~"rate_limit|user_limit"}) > 900
+        expr: max by (kind) (pinion_oldest_wait_seconds{kind=~"rate_limit|run_limit"}) > 900
         for: 5m
         labels: {severity: ticket}
         annotations:

@@ -7,7 +7,7 @@ tests:
       - {series: 'pinion_oldest_wait_seconds{instance="a",kind="no_worker"}', values: 0+60x10}
       - {series: 'pinion_oldest_wait_seconds{instance="b",kind="no_worker"}', values: 0x10}
       - {series: 'pinion_oldest_wait_seconds{instance="a",kind="approval"}', values: 0+60x10}
-      - {series: 'pinion_oldest_wait_seconds{instance="a",kind="user_limit"}', values: 1200x10}
+      - {series: 'pinion_oldest_wait_seconds{instance="a",kind="run_limit"}', values: 1200x10}
     alert_rule_test:
       - {alertname: PinionNoWorker, eval_time: 2m, exp_alerts: []}
       - alertname: PinionNoWorker
@@ -21,9 +21,9 @@ tests:
       - alertname: PinionLimitHoldsRuns
         eval_time: 6m
         exp_alerts:
-          - exp_labels: {severity: ticket, kind: user_limit}
+          - exp_labels: {severity: ticket, kind: run_limit}
             exp_annotations:
-              summary: "A run has waited 20m 0s under a user_limit."
+              summary: "A run has waited 20m 0s under a run_limit."
               runbook: docs/on-call.md#pinionlimitholdsruns
 
   - name: JetStream falls silent, and then the orchestrator

@@ -108,7 +108,7 @@ func TestOldestWaitsOutliveTheOrchestratorAndEndWithTheirCauses(t *testing.T) {
 	f.must(f.admin.Wake(f.patience(), "newer", 0))
 
 	kinds := []harness.WaitKind{
-		harness.WaitApproval, harness.WaitUserLimit, harness.WaitWorker, harness.WaitQueued, harness.WaitRateLimit, harness.WaitOrchestrator,
+		harness.WaitApproval, harness.WaitRunLimit, harness.WaitWorker, harness.WaitQueued, harness.WaitRateLimit, harness.WaitOrchestrator,
 	}
 	for _, kind := range kinds {
 		o.awaitMetric(oldest(kind), above(0))

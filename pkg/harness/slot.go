@@ -69,7 +69,7 @@ func (o *owner) requestSlot(l *lane, limits quota.Limits) {
 	}
 	for _, m := range family {
 		if m.inLine() && !m.passive() && !o.stranded(m) {
-			o.wait(m, WaitUserLimit, fmt.Sprintf("User %s is at the limit of runs at once, which is %d, %s", o.identity().User, limits.RunsAtOnce, waitsItsTurn))
+			o.wait(m, WaitRunLimit, fmt.Sprintf("User %s is at the limit of runs at once, which is %d, %s", o.identity().User, limits.RunsAtOnce, waitsItsTurn))
 		}
 	}
 }

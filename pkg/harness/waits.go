@@ -17,7 +17,7 @@ const (
 	WaitWorker    WaitKind = "no_worker"
 	WaitGateway   WaitKind = "no_gateway"
 	WaitRateLimit WaitKind = "rate_limit"
-	WaitUserLimit WaitKind = "user_limit"
+	WaitRunLimit  WaitKind = "run_limit"
 	WaitRetry     WaitKind = "retry"
 	WaitDeferred  WaitKind = "deferred"
 	WaitStore     WaitKind = "store_full"
@@ -32,7 +32,7 @@ const (
 // WaitKinds returns them all.
 func WaitKinds() []WaitKind {
 	return []WaitKind{
-		WaitApproval, WaitWorker, WaitGateway, WaitRateLimit, WaitUserLimit, WaitRetry, WaitDeferred, WaitStore, WaitQueued, WaitProcess, WaitOrchestrator,
+		WaitApproval, WaitWorker, WaitGateway, WaitRateLimit, WaitRunLimit, WaitRetry, WaitDeferred, WaitStore, WaitQueued, WaitProcess, WaitOrchestrator,
 	}
 }
 
