@@ -221,6 +221,9 @@ func (o *owner) receive(input *Input) error {
 }
 
 func (o *owner) onTick() error {
+	if len(o.draft.Events) == 0 {
+		o.draft.Events = nil // A session that waits keeps no room for them.
+	}
 	if o.needed() {
 		if err := o.prove(proofEvery); errors.Is(err, session.ErrFenced) {
 			return err
