@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/pinion/pinion/internal/effect"
+	"github.com/pinion/pinion/internal/wire"
 	"github.com/pinion/pinion/pkg/client"
 	"github.com/pinion/pinion/pkg/harness"
 	"github.com/pinion/pinion/pkg/session"
@@ -34,7 +35,7 @@ func Read[T any](ctx context.Context, d *Deployment, try func(context.Context) (
 		// A server that is shutting down stops JetStream first, and then looks like one that has none.
 		passing := !d.conn.IsConnected() || d.conn.Stats().Reconnects != reconnects ||
 			errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
-			d.folder != nil && !errors.Is(err, session.ErrDamaged) && !errors.Is(err, session.ErrNewerFormat)
+			d.folder != nil && !errors.Is(err, session.ErrDamaged) && !errors.Is(err, session.ErrNewerFormat) && !errors.Is(err, wire.ErrLayout)
 		if !passing {
 			return value, err
 		}

@@ -92,7 +92,7 @@ func (r *Report) checkStreams(survey *wire.Survey, clustered bool, opts *Options
 		r.warn("Fewer than three servers have %s, so the loss of one stops work; start an orchestrator with --replicas 3.", strings.Join(few, ", "))
 	}
 	if len(missing) > 0 && !opts.Embedded {
-		r.warn("The deployment lacks %s; an orchestrator creates what is missing.", strings.Join(missing, ", "))
+		r.warn("The deployment lacks %s; restore what has been lost, or start an orchestrator, which creates what is new.", strings.Join(missing, ", "))
 	}
 }
 

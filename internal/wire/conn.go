@@ -83,12 +83,13 @@ func (c *Conn) Append(ctx context.Context, msg *nats.Msg, after uint64) (uint64,
 
 // The codes of the JetStream errors that nats.go has no name for.
 const (
-	codeAccountFull jetstream.ErrorCode = 10002
-	codeNoCluster   jetstream.ErrorCode = 10008
-	codeServerFull  jetstream.ErrorCode = 10023
-	codeStorageFull jetstream.ErrorCode = 10047
-	codeStoreFailed jetstream.ErrorCode = 10077
-	codeSubjectBusy jetstream.ErrorCode = 10164
+	codeAccountFull   jetstream.ErrorCode = 10002
+	codeNoCluster     jetstream.ErrorCode = 10008
+	codeServerFull    jetstream.ErrorCode = 10023
+	codeStorageFull   jetstream.ErrorCode = 10047
+	codeSubjectsTaken jetstream.ErrorCode = 10065
+	codeStoreFailed   jetstream.ErrorCode = 10077
+	codeSubjectBusy   jetstream.ErrorCode = 10164
 )
 
 func (c *Conn) store(ctx context.Context, msg *nats.Msg, condition jetstream.PublishOpt) (uint64, error) {

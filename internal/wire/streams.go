@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -22,7 +21,17 @@ import (
 const RegistersBucket = "PINION_REGISTERS"
 
 // LogStream names a part of the log.
-func LogStream(part int) string { return logStreams + strconv.Itoa(part) }
+func LogStream(part int) string { return "PINION_LOG_" + strconv.Itoa(part) }
+
+// isLogStream passes over an operator's streams with like names, such as a mirror.
+func isLogStream(name string) bool {
+	for part := range shard.Parts {
+		if name == LogStream(part) {
+			return true
+		}
+	}
+	return false
+}
 
 // LogStreamOf names the stream with a session's commits.
 func LogStreamOf(session string) string { return LogStream(shard.PartOf(session)) }
@@ -33,7 +42,6 @@ func claimsStream(part int) string { return "PINION_CLAIMS_" + strconv.Itoa(part
 func ClaimsStreamOf(session string) string { return claimsStream(shard.PartOf(session)) }
 
 const (
-	logStreams    = "PINION_LOG_"
 	wakesStream   = "PINION_WAKES"
 	callsStream   = "PINION_TOOLS"
 	timersStream  = "PINION_TIMERS"
@@ -59,6 +67,9 @@ const (
 
 // ErrNoJetStream says that the server has JetStream turned off.
 var ErrNoJetStream = errors.New("this NATS server or account has no JetStream; start the server with -js")
+
+// ErrLayout says that the streams cannot be used until an operator has seen to them.
+var ErrLayout = errors.New("the streams are not as Pinion needs them")
 
 // vitalStreams are those that break a promise if they drop a message early.
 func vitalStreams() []jetstream.StreamConfig {
@@ -120,7 +131,20 @@ func streams() []jetstream.StreamConfig {
 	return all
 }
 
-// SetUp creates the streams that are missing. It leaves the others
+// CheckParts fails with [ErrLayout] if a part of the log is missing. Call it once another part is known
+// to have commits: all are made before the first, so this one has been lost, or forgotten in a restore.
+func (c *Conn) CheckParts(ctx context.Context) error {
+	for part := range shard.Parts {
+		if _, err := c.JS.Stream(ctx, LogStream(part)); errors.Is(err, jetstream.ErrStreamNotFound) {
+			return fmt.Errorf("%w: the log has sessions but lacks its stream %s; restore that too", ErrLayout, LogStream(part))
+		} else if err != nil {
+			return fmt.Errorf("look for stream %s: %w", LogStream(part), err)
+		}
+	}
+	return nil
+}
+
+// SetUp creates the streams that are missing, but no part of a log that has sessions. It leaves the others
 // as an operator has tuned them, except that it adds replicas to those with too few.
 // Zero replicas means three in a cluster, and otherwise one.
 func (c *Conn) SetUp(ctx context.Context, replicas int) error {
@@ -143,10 +167,12 @@ func (c *Conn) SetUp(ctx context.Context, replicas int) error {
 		}
 	}
 	existing := map[string]*jetstream.StreamConfig{}
-	list, hasSessions := c.JS.ListStreams(ctx), false
+	list, parts, hasSessions := c.JS.ListStreams(ctx), 0, false
 	for info := range list.Info() {
 		existing[info.Config.Name] = &info.Config
-		hasSessions = hasSessions || strings.HasPrefix(info.Config.Name, logStreams) && info.State.Msgs > 0
+		if isLogStream(info.Config.Name) {
+			parts, hasSessions = parts+1, hasSessions || info.State.Msgs > 0
+		}
 	}
 	if err := list.Err(); errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
 		return ErrNoJetStream
@@ -155,6 +181,12 @@ func (c *Conn) SetUp(ctx context.Context, replicas int) error {
 	}
 	if log := existing[LogStream(0)]; log != nil {
 		if err := checkFormat(log); err != nil {
+			return err
+		}
+	}
+	// The list leaves out a stream that does not answer, so it proves nothing missing.
+	if hasSessions && parts < shard.Parts {
+		if err := c.CheckParts(ctx); err != nil {
 			return err
 		}
 	}
@@ -170,6 +202,11 @@ func (c *Conn) SetUp(ctx context.Context, replicas int) error {
 			} else if tuned.Replicas < replicas {
 				tuned.Replicas = replicas
 				_, err = c.JS.UpdateStream(ctx, *tuned)
+			}
+			if refusal, refused := errors.AsType[*jetstream.APIError](err); refused && refusal.ErrorCode == codeSubjectsTaken {
+				if other, _ := c.JS.StreamNameBySubject(ctx, config.Subjects[0]); other != "" && other != config.Name {
+					return fmt.Errorf("%w: stream %s has the subjects of %s; use another account or data folder", ErrLayout, other, config.Name)
+				}
 			}
 			// Another orchestrator may have been quicker.
 			if err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {

@@ -80,7 +80,7 @@ func (c *Client) Watch(ctx context.Context, id string, from Cursor) iter.Seq2[Up
 }
 
 // WatchAll is [Client.Watch] for every session, those that begin later included. [FromSnapshot] begins with
-// a snapshot of each, all as of one moment, and only the last of them has another cursor than that.
+// a snapshot of each, as it was when the watch began, and only the last of them has another cursor than that.
 //
 // The durable events of each session come in order. Its cursors are its own and count only those, so a watch
 // that goes on from one gets the attempts that are under way from their start again.

@@ -99,7 +99,7 @@ func (c *Client) Consume(ctx context.Context, durable Durable, handle func(Deliv
 	return nil
 }
 
-// A reader goes through the log in its order, and handles the records of the shards in its member's share.
+// A reader goes through the log by the times of its records, and handles the records of the shards in its member's share.
 type reader struct {
 	*member
 	handle  func(Delivery) error

@@ -26,7 +26,7 @@ type Transport interface {
 	Glance(ctx context.Context, session string, glance *effect.Glance) (*effect.Sight, error)
 }
 
-// A WideTransport reaches a store that keeps the commits of all its sessions in one order.
+// A WideTransport reaches a store that keeps the commits of all its sessions in one [past.Log].
 //
 // Wiring for package client.
 type WideTransport interface {

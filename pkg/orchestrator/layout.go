@@ -50,7 +50,7 @@ func (l *layout) await(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		if errors.Is(err, session.ErrNewerFormat) || l.conn.NC.IsClosed() || !effect.Pause(ctx) {
+		if errors.Is(err, session.ErrNewerFormat) || errors.Is(err, wire.ErrLayout) || l.conn.NC.IsClosed() || !effect.Pause(ctx) {
 			return fmt.Errorf("start the orchestrator: %w", errors.Join(ctx.Err(), err))
 		}
 	}

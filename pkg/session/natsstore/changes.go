@@ -80,8 +80,9 @@ func (s *Store) changesOf(ctx context.Context, part int, since string) (p partCh
 	return p, nil
 }
 
-// lengths counts the records of every session.
+// lengths counts the records of every session. It fails rather than leave out a part, since files that no listed session needs are removed.
 func (s *Store) lengths(ctx context.Context) (map[string]uint64, error) {
+	var missing [shard.Parts]bool
 	parts, err := shard.EachPart(func(part int) (map[string]uint64, error) {
 		var info *jetstream.StreamInfo
 		stream, err := s.conn.JS.Stream(ctx, wire.LogStream(part))
@@ -89,6 +90,7 @@ func (s *Store) lengths(ctx context.Context) (map[string]uint64, error) {
 			info, err = stream.Info(ctx, jetstream.WithSubjectFilter(wire.LogSubjects))
 		}
 		if err != nil {
+			missing[part] = true
 			return nil, listingError(err)
 		}
 		return info.State.Subjects, nil
@@ -102,6 +104,11 @@ func (s *Store) lengths(ctx context.Context) (map[string]uint64, error) {
 			if id, ok := sessionOfSubject(subject); ok {
 				lengths[id] = length
 			}
+		}
+	}
+	if len(lengths) > 0 && slices.Contains(missing[:], true) {
+		if err := s.conn.CheckParts(ctx); err != nil {
+			return nil, listingError(err)
 		}
 	}
 	return lengths, nil

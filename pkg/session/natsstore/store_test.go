@@ -83,6 +83,16 @@ func (r *rig) reconfigureLog(change func(*jetstream.StreamConfig)) {
 	}
 }
 
+func TestSessionsAreNotListedWithoutAPartOfTheLog(t *testing.T) {
+	r := newRig(t, testbed.Server(t))
+	_, err := r.writer.Append(t.Context(), "a", 0, []byte("record"))
+	r.must(err)
+	r.must(r.conn.JS.DeleteStream(t.Context(), wire.LogStream(0)))
+	if ids, err := r.reader.Sessions(t.Context()); !errors.Is(err, wire.ErrLayout) {
+		t.Errorf("Sessions = %q, %v, want ErrLayout", ids, err)
+	}
+}
+
 func TestContractInACluster(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, testbed.Cluster(t)...)
