@@ -2,9 +2,11 @@ package wire
 
 import (
 	"context"
+	"encoding/json"
+	"strconv"
 	"time"
 
-	"github.com/synadia-io/orbit.go/jetstreamext"
+	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
@@ -52,18 +54,29 @@ func (c *Conn) fromReplica(ctx context.Context, stream, subject string, after ui
 	defer end()
 	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
-	messages, err := jetstreamext.GetBatch(ctx, c.JS, stream, batchMessages,
-		jetstreamext.GetBatchSubject(subject), jetstreamext.GetBatchSeq(after+1), jetstreamext.GetBatchMaxBytes(batchBytes))
+	// orbit.go's GetBatch has an inbox that the connection's replies share, so the server sends each message twice.
+	inbox, err := c.NC.SubscribeSync(c.NC.NewInbox())
 	if err != nil {
 		return nil
 	}
-	previous := "0"
-	for msg, err := range messages {
-		if err != nil || msg.Header.Get("Nats-Last-Sequence") != previous {
-			break
-		}
-		previous = msg.Header.Get("Nats-Sequence")
-		batch = append(batch, Logged{Stored{msg.Sequence, msg.Data}, msg.Subject, msg.Time})
+	defer inbox.Unsubscribe() //nolint:errcheck // It fails only on a closed connection.
+	query := nextQuery(subject, after)
+	query["batch"], query["max_bytes"] = batchMessages, batchBytes
+	request, _ := json.Marshal(query) // Strings and numbers always encode.
+	if c.NC.PublishRequest("$JS.API.DIRECT.GET."+stream, inbox.Subject, request) != nil {
+		return nil
 	}
-	return batch
+	for previous := "0"; ; {
+		msg, err := inbox.NextMsgWithContext(ctx)
+		if err != nil || msg.Header.Get(jetstream.LastSequenceHeader) != previous {
+			return batch
+		}
+		previous = msg.Header.Get(jetstream.SequenceHeader)
+		sequence, unnumbered := strconv.ParseUint(previous, 10, 64) // A batch ends with a message that has no number.
+		stored, undated := time.Parse(time.RFC3339Nano, msg.Header.Get(jetstream.TimeStampHeaer))
+		if unnumbered != nil || undated != nil {
+			return batch
+		}
+		batch = append(batch, Logged{Stored{sequence, msg.Data}, msg.Header.Get(jetstream.SubjectHeader), stored})
+	}
 }
