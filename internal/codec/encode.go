@@ -62,6 +62,12 @@ func (e *encoder) value(p *plan, v reflect.Value) {
 	switch {
 	case p.kind == reflect.String:
 		e.out = appendSized(e.out, texts, v.String())
+	case p.kind == reflect.Bool:
+		_ = e.library.EncodeBool(v.Bool()) // An encoder takes whatever is written to it.
+	case p.kind == reflect.Int, p.kind == reflect.Int64:
+		_ = e.library.EncodeInt(v.Int())
+	case p.kind == reflect.Uint64:
+		_ = e.library.EncodeUint(v.Uint())
 	case p.kind == reflect.Struct:
 		e.structure(p, v)
 	case p.kind == reflect.Invalid || v.IsNil():

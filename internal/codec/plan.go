@@ -42,7 +42,7 @@ func newPlan(t reflect.Type, begun map[reflect.Type]*plan) *plan {
 	p := &plan{named: map[string]*plainField{}}
 	begun[t] = p
 	switch kind := t.Kind(); {
-	case kind == reflect.String:
+	case kind == reflect.String, kind == reflect.Bool, kind == reflect.Int, kind == reflect.Int64, kind == reflect.Uint64:
 		p.kind = kind
 	case kind == reflect.Pointer, kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8, kind == reflect.Map && t.Key().Kind() == reflect.String:
 		p.kind, p.elem = kind, newPlan(t.Elem(), begun)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 	"sync"
@@ -70,6 +71,9 @@ type plainData struct {
 type encoder struct {
 	text     bytes.Buffer
 	envelope envelope[plainData]
+	// A tool's result is in four events in a row. The latest is kept with its JSON.
+	result     llm.Message
+	resultJSON []byte
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
@@ -79,12 +83,13 @@ const maxPooled = 256 << 10
 
 // Marshal returns a stored session's event as a CloudEvents 1.0 event in structured JSON.
 // The same event always gives the same bytes.
-func Marshal(e *Event) ([]byte, error) { return encode(e, e.ID()) }
+func Marshal(e *Event) ([]byte, error) { return encode(e, e.ID(), false) }
 
-func encode(e *Event, id string) ([]byte, error) {
+// encode is told whether the messages of e are fixed, as those of a commit are.
+func encode(e *Event, id string, fixed bool) ([]byte, error) {
 	c := encoders.Get().(*encoder)
 	c.fill(e, id)
-	err := c.write(e)
+	err := c.write(e, fixed)
 	data := bytes.Clone(c.text.Bytes())
 	if c.text.Cap() <= maxPooled {
 		c.text.Reset()
@@ -134,7 +139,7 @@ func padded(n uint64) string {
 }
 
 // write adds the messages itself. Package json would parse again what each has written, which takes longer than all the rest.
-func (c *encoder) write(e *Event) error {
+func (c *encoder) write(e *Event, fixed bool) error {
 	const ends = "}}"
 	err := json.NewEncoder(&c.text).Encode(&c.envelope)
 	if err != nil {
@@ -147,7 +152,7 @@ func (c *encoder) write(e *Event) error {
 		}
 		if c.text.WriteString(before); m != nil && err == nil {
 			var data []byte
-			data, err = m.MarshalJSON()
+			data, err = c.message(m, fixed)
 			c.text.Write(data)
 		}
 	}
@@ -166,6 +171,20 @@ func (c *encoder) write(e *Event) error {
 	}
 	c.text.WriteString(ends)
 	return err
+}
+
+func (c *encoder) message(m *llm.Message, fixed bool) ([]byte, error) {
+	if !fixed || m.Role != llm.RoleToolResult {
+		return m.MarshalJSON()
+	}
+	if !reflect.DeepEqual(m, &c.result) {
+		data, err := m.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		c.result, c.resultJSON = *m, data
+	}
+	return c.resultJSON, nil
 }
 
 // decode leaves to package json, which would take an eighth of the work of a turn, only what may be nested deeply.

@@ -8,13 +8,13 @@ import (
 )
 
 // MarshalWithin is like [Marshal], but returns at most limit bytes. If it has to,
-// it shortens the event's content and marks it as Truncated.
+// it shortens the event's content and marks it as Truncated. The messages of e must never change.
 //
 // Wiring for package orchestrator.
 func MarshalWithin(e *Event, limit int) ([]byte, error) {
-	data, err := Marshal(e)
+	data, err := encode(e, e.ID(), true)
 	for keep := limit / 8; err == nil && len(data) > limit; keep /= 8 {
-		data, err = encode(truncated(*e, keep), e.ID())
+		data, err = encode(truncated(*e, keep), e.ID(), true)
 		if keep == 0 && len(data) > limit {
 			return nil, fmt.Errorf("%s event does not fit %d bytes even without its content", e.Type, limit)
 		}

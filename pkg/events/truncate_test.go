@@ -50,3 +50,16 @@ func TestOnlyWhatDoesNotFitIsCut(t *testing.T) {
 		t.Errorf("within 50 bytes: got %s, want an error", data)
 	}
 }
+
+func TestResultThatRepeatsIsToldFromOneThatIsAlike(t *testing.T) {
+	result := llm.Message{Role: llm.RoleToolResult, Content: []llm.Block{llm.Text("done")}}
+	failed, broken := result, result
+	failed.IsError, broken.Details = true, []byte("{")
+	for _, m := range []*llm.Message{&result, &result, &failed, &broken, &broken, &result} {
+		e := stored(Event{Type: TurnEnd, Result: m, ToolResults: []llm.Message{result, *m}})
+		want, wantErr := Marshal(e)
+		if got, err := MarshalWithin(e, 1<<20); string(got) != string(want) || (err == nil) != (wantErr == nil) {
+			t.Errorf("got  %s, %v\nwant %s, %v", got, err, want, wantErr)
+		}
+	}
+}
