@@ -9,7 +9,7 @@ import (
 
 const (
 	// gcPercent is below Go's 100, because the heap is mostly conversations' text, which takes room and no time to scan.
-	gcPercent = 40
+	gcPercent = 25
 	// leastHeap is what the collector takes a smaller heap for.
 	leastHeap = 4 << 20
 )
