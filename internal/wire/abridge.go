@@ -29,27 +29,16 @@ const (
 	maxAbridged = 64 << 10
 )
 
-// A swap replaces one string of bytes by another.
-type swap struct{ from, to string }
-
-// A swapTable has the swaps that begin with each byte.
-type swapTable [256][]swap
-
-var abridgers = sync.OnceValues(func() (shorten, restore *swapTable) {
-	shorten, restore = new(swapTable), new(swapTable)
-	add := func(long, short string) {
-		shorten[long[0]] = append(shorten[long[0]], swap{long, short})
-		restore[short[0]] = append(restore[short[0]], swap{short, long})
-	}
-	add(escape, escape+escape)
+var abridgers = sync.OnceValues(func() (shorten, restore *strings.Replacer) {
+	forth, back := []string{escape, escape + escape}, []string{escape + escape, escape}
 	for i, phrase := range phrases {
-		long := ""
+		long, short := "", escape+string([]byte{byte(i)})
 		for word := range strings.FieldsSeq(phrase) {
 			long += string(codec.Marshal(word))
 		}
-		add(long, escape+string([]byte{byte(i)}))
+		forth, back = append(forth, long, short), append(back, short, long)
 	}
-	return shorten, restore
+	return strings.NewReplacer(forth...), strings.NewReplacer(back...)
 })
 
 // Abridge returns a commit as the log stores it. Unlike compression, it leaves what people
@@ -72,15 +61,8 @@ func Unabridge(stored []byte) []byte {
 	return replace(restore, make([]byte, 0, len(rest)+1<<10), rest)
 }
 
-func replace(table *swapTable, out, data []byte) []byte {
-	copied := 0
-	for i := 0; i < len(data); i++ {
-		for _, s := range table[data[i]] {
-			if end := i + len(s.from); end <= len(data) && string(data[i:end]) == s.from {
-				out, copied, i = append(append(out, data[copied:i]...), s.to...), end, end-1
-				break
-			}
-		}
-	}
-	return append(out, data[copied:]...)
+func replace(r *strings.Replacer, start, data []byte) []byte {
+	out := bytes.NewBuffer(start)
+	_, _ = r.WriteString(out, string(data)) // A buffer takes everything.
+	return out.Bytes()
 }
