@@ -10,7 +10,7 @@ import (
 // A plan says how to walk the values of a type. The library finds that out again for each
 // value, and allocates for each field to see whether it is empty, so it is left only the leaves.
 type plan struct {
-	// kind is Invalid for a leaf.
+	// kind is Invalid for what only the library knows.
 	kind reflect.Kind
 	// elem is the plan of what a pointer, a slice or a map holds.
 	elem   *plan

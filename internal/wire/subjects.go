@@ -2,9 +2,11 @@ package wire
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/pinion/pinion/internal/effect"
 	"github.com/pinion/pinion/internal/shard"
+	"github.com/pinion/pinion/pkg/session"
 )
 
 // The names that go into these subjects have passed session.CheckName or tool.Spec.Validate.
@@ -15,6 +17,12 @@ const LogSubjects = "agent.log.*.*"
 // LogSubject holds the commits of a session.
 func LogSubject(session string) string {
 	return shardSubject(shard.Of(session), session)
+}
+
+// SessionOfLog is the inverse of [LogSubject]. It reports whether the subject is any session's.
+func SessionOfLog(subject string) (id string, ok bool) {
+	id = subject[strings.LastIndexByte(subject, '.')+1:]
+	return id, subject == LogSubject(id) && session.CheckName("session", id) == nil
 }
 
 func shardSubject(n int, session string) string {

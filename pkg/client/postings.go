@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/pinion/pinion/internal/past"
 	"github.com/pinion/pinion/internal/wire"
@@ -49,10 +48,10 @@ func unlessEmpty(err error) error {
 }
 
 func postingOf(part int, msg *wire.Logged) (_ past.Posting, ours bool) {
-	id := msg.Subject[strings.LastIndexByte(msg.Subject, '.')+1:]
+	id, ours := wire.SessionOfLog(msg.Subject)
 	p := past.Posting{Record: session.Record{Position: session.Position(msg.Sequence)}, Session: id, Part: part, Time: msg.Time}
 	if !wire.IsStub(msg.Data) {
 		p.Data = wire.Unabridge(msg.Data)
 	}
-	return p, msg.Subject == wire.LogSubject(id) && session.CheckName("session", id) == nil
+	return p, ours
 }

@@ -101,7 +101,7 @@ func (s *Store) lengths(ctx context.Context) (map[string]uint64, error) {
 	lengths := map[string]uint64{}
 	for _, subjects := range parts {
 		for subject, length := range subjects {
-			if id, ok := sessionOfSubject(subject); ok {
+			if id, ok := wire.SessionOfLog(subject); ok {
 				lengths[id] = length
 			}
 		}
@@ -123,11 +123,6 @@ func listingError(err error) error {
 		return wire.ErrNoJetStream
 	}
 	return fmt.Errorf("list the sessions: %w", err)
-}
-
-func sessionOfSubject(subject string) (id string, ok bool) {
-	id = subject[strings.LastIndexByte(subject, '.')+1:]
-	return id, subject == wire.LogSubject(id) && session.CheckName("session", id) == nil
 }
 
 // A streamTail describes the messages that follow a mark.
@@ -154,7 +149,7 @@ func (s *Store) tailAfter(ctx context.Context, part int, mark streamMark, end ui
 				}
 			case msg.Sequence <= end:
 				tail.messages++
-				if id, ok := sessionOfSubject(msg.Subject); ok {
+				if id, ok := wire.SessionOfLog(msg.Subject); ok {
 					tail.sessions[id] = true
 				}
 			}
